@@ -1,0 +1,35 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(Boost CONFIG REQUIRED COMPONENTS serialization)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(CLI11 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# A library that ships no usable CMake package on one of the supported distributions.
+function(psgd_find_library name header)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  add_library(external::${name} INTERFACE IMPORTED)
+  target_include_directories(external::${name} INTERFACE ${${name}_INCLUDE_DIR})
+  if(ARGN)
+    find_library(${name}_LIBRARY ${ARGN} REQUIRED)
+    target_link_libraries(external::${name} INTERFACE ${${name}_LIBRARY})
+  endif()
+endfunction()
+
+psgd_find_library(highway hwy/highway.h hwy)
+psgd_find_library(matio matio.h matio)
+psgd_find_library(random123 Random123/philox.h)
+psgd_find_library(xxhash xxhash.h xxhash)
+psgd_find_library(zip zip.h zip)
+
+# Targets that differ too little from a neighbour to be worth their code, and those whose vectors
+# have no size and so cannot be array elements.
+target_compile_definitions(external::highway INTERFACE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "mpi/world.hpp"
+
+namespace psgd {
+
+struct JobArguments {
+  std::string file;
+  std::vector<std::string> assignments;
+};
+
+struct RunArguments {
+  JobArguments job;
+  std::string folder;
+  bool resume = false;
+  bool fresh = false;
+  bool quiet = false;
+  bool trace = false;
+};
+
+/// Every rank calls it. The server's exit code, or its exception, stands for the run.
+ExitCode run_command(const RunArguments& arguments, const World& world);
+
+void check_command(const JobArguments& arguments, std::size_t ranks);
+void status_command(const std::string& folder);
+void stop_command(const std::string& folder);
+void report_command(const std::vector<std::string>& folders, const std::string& output);
+void predict_command(const std::string& folder, const std::string& input);
+void pretrain_command(const JobArguments& arguments, const std::string& output);
+
+}  // namespace psgd

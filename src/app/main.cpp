@@ -1,0 +1,118 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "commands.hpp"
+#include "job/option.hpp"
+#include "signals.hpp"
+
+namespace psgd {
+namespace {
+
+constexpr const char* introduction = R"(Solves large systems of equations F_i(x) = y_i by projective stochastic gradient steps.
+
+  mpirun -n 16 psgd_mpi job.toml    rank 0 is the server, the others are workers
+  psgd_mpi job.toml                 the same in one process
+
+The same command goes on with a run that was stopped or killed.
+)";
+
+constexpr const char* closing = R"(A job is a TOML file. This one fits a network to a table:
+
+  [problem]
+  kind = "network"      # or linear, tomography, deblur, plugin
+  task = "regress"
+  table = "data.csv"
+  target = "price"
+  hidden = [32]
+  test_rows = 0.2
+
+"psgd_mpi reference" lists every key. Results go to job.out/: result.h5, summary.json, report.html.
+Exit codes: 0 finished, 2 bad input, 3 the solver failed, 75 stopped early with a checkpoint.)";
+
+struct CommandLine {
+  CLI::App app{introduction, "psgd_mpi"};
+  RunArguments run;
+  std::vector<std::string> folders;
+  std::string folder;
+  std::string file;
+  std::size_t ranks = 2;
+  std::function<void()> subcommand;
+
+  CLI::Option* add_job(CLI::App& command) {
+    command.add_option("--set", run.job.assignments, "Change one key of the job")->type_name("section.key=VALUE")->allow_extra_args(false);
+    return command.add_option("JOB", run.job.file, "The job, a TOML file");
+  }
+
+  CLI::App& add_command(const std::string& name, const std::string& help, std::function<void()> action) {
+    return *app.add_subcommand(name, help)->footer("")->callback([this, action = std::move(action)] { subcommand = action; });
+  }
+
+  CommandLine() {
+    app.footer(closing)->require_subcommand(0, 1)->set_version_flag("--version", "psgd_mpi " PSGD_VERSION);
+    add_job(app);
+    app.add_option("--out", run.folder, "The output folder; by default the job's name with .out")->type_name("DIR");
+    app.add_flag("--resume", run.resume, "Insist on a checkpoint")->excludes(app.add_flag("--fresh", run.fresh, "Move an earlier run aside and start anew"));
+    app.add_flag("--quiet", run.quiet, "Print only the outcome");
+    app.add_flag("--trace", run.trace, "Write trace.csv, a line for each merged update");
+
+    CLI::App& check = add_command("check", "Validate a job; print its sizes and memory, and test its derivatives", [this] { check_command(run.job, ranks); });
+    add_job(check)->required();
+    check.add_option("--ranks", ranks, "The rank count to estimate the memory for")->check(CLI::Range(1, 1000000));
+    add_command("status", "Show the progress of a running, stopped or finished run", [this] { status_command(folder); })
+        .add_option("DIR", folder, "The output folder")->required();
+    add_command("stop", "Ask a run to checkpoint and stop", [this] { stop_command(folder); }).add_option("DIR", folder, "The output folder")->required();
+    CLI::App& report = add_command("report", "Write a run's report, or compare several runs", [this] { report_command(folders, file); });
+    report.add_option("DIR", folders, "Output folders")->required();
+    report.add_option("-o,--output", file, "By default DIR/report.html, or comparison.html for several folders");
+    CLI::App& predict = add_command("predict", "Print a trained network's predictions as CSV", [this] { predict_command(folder, file); });
+    predict.add_option("DIR", folder, "The output folder")->required();
+    predict.add_option("INPUT", file, "A table or an array")->required();
+    CLI::App& pretrain = add_command("pretrain", "Learn a subspace for the job's prior", [this] { pretrain_command(run.job, file); });
+    add_job(pretrain)->required();
+    pretrain.add_option("-o,--output", file, "The HDF5 file to write")->required();
+    add_command("reference", "Print every job key, as Markdown", [] { std::cout << option_reference(); });
+  }
+};
+
+ExitCode reported(bool is_printed, const std::function<ExitCode()>& action) {
+  try {
+    return action();
+  } catch (const std::exception&) {
+    const Error error = current_error();
+    if (is_printed) std::cerr << fmt::format("psgd_mpi: error: {}\n", error.what());
+    return is_printed ? error.code : ExitCode::finished;
+  }
+}
+
+ExitCode run_program(int count, char** words) {
+  CommandLine line;
+  std::string misuse;
+  try {
+    line.app.parse(count, words);
+    if (!line.subcommand && line.run.job.file.empty()) misuse = "name a job file";
+  } catch (const CLI::Success& request) {
+    return static_cast<ExitCode>(line.app.exit(request));
+  } catch (const CLI::ParseError& failure) {
+    misuse = failure.what();
+  }
+  if (misuse.empty() && line.subcommand) {
+    return reported(true, [&] {
+      line.subcommand();
+      return ExitCode::finished;
+    });
+  }
+  catch_signals();
+  // Every rank meets the same error; the server alone prints it and sets the exit code.
+  const World world;
+  return reported(world.rank() == 0, [&] {
+    if (!misuse.empty()) throw input_error("{}; see psgd_mpi --help", misuse);
+    return run_command(line.run, world);
+  });
+}
+
+}  // namespace
+}  // namespace psgd
+
+int main(int count, char** words) {
+  return static_cast<int>(psgd::reported(true, [&] { return psgd::run_program(count, words); }));
+}

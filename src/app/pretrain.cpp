@@ -1,0 +1,2 @@
+#include "commands.hpp"
+namespace psgd { void pretrain_command(const JobArguments&, const std::string&) {} }

@@ -1,0 +1,72 @@
+#include "supervisor.hpp"
+
+#include "results.hpp"
+#include "signals.hpp"
+
+namespace psgd {
+
+Supervisor::Supervisor(const RunArguments& arguments, const Job& job, const Settings& settings, RunFolder& folder, CheckpointWriter& writer,
+                       const Summary& facts, const Stopwatch& launch_clock, const RunState& state)
+    : settings_(settings), folder_(folder), writer_(writer), facts_(facts), clock_(launch_clock), wall_time_(job.seconds("stop.wall_time")),
+      checkpoint_every_(*job.seconds("output.checkpoint_every")), traces_(arguments.trace), last_checkpoint_time_(launch_clock.seconds()),
+      last_checkpoint_step_(state.steps) {
+  if (!arguments.quiet) line_.emplace(settings, state.steps);
+}
+
+Summary Supervisor::progress_of(const RunState& state) const {
+  Summary progress = facts_;
+  add_counters(progress, state, settings_);
+  for (const char* name : {"residual", "error"}) {
+    if (state.history.contains(name)) progress[name] = state.history.at(name).back();
+  }
+  return progress;
+}
+
+std::optional<StopReason> Supervisor::tick(const RunState& state) {
+  const double now = clock_.seconds();
+  if (now - last_checkpoint_time_ >= checkpoint_every_ && state.steps != last_checkpoint_step_ && writer_.is_idle()) {
+    writer_.write_in_background(state);
+    last_checkpoint_time_ = now;
+    last_checkpoint_step_ = state.steps;
+  }
+  if (was_signalled()) return StopReason::signal;
+  if (wall_time_ && now >= *wall_time_) return StopReason::wall_time;
+  if (now < next_look_) return std::nullopt;
+  next_look_ = now + 0.05;
+  writer_.is_idle();  // a failed write ends the run now
+  if (line_) line_->update(state);
+  if (traces_) trace_.flush();
+  if (now >= next_progress_) {
+    next_progress_ = now + std::clamp(now / 20, 0.5, 10.0);
+    // The server must not wait for the disk. If it is full, the next checkpoint says so.
+    writing_progress_ = std::async(std::launch::async, write_summary, folder_.progress(), progress_of(state));
+  }
+  std::error_code ignored;
+  return std::filesystem::exists(folder_.stop_request(), ignored) ? std::optional(StopReason::requested) : std::nullopt;
+}
+
+void Supervisor::merged(const MergedUpdate& update, const RunState& state) {
+  if (!traces_) return;
+  if (!trace_.is_open()) {
+    const bool is_new = !std::filesystem::exists(folder_.trace());
+    trace_.open(folder_.trace(), std::ios::app);
+    if (is_new) trace_ << "worker,equation,batch,residual,step,staleness,t,steps_done\n";
+  }
+  trace_ << fmt::format("{},{},{},{},{},{},{},{}\n", update.worker, update.equation, update.steps, update.residual, update.step, update.staleness, update.t, state.steps);
+  if (!trace_) throw solver_error("{}: cannot be written; free some space, or run without --trace", folder_.trace().string());
+}
+
+void Supervisor::note_failure(const RunState& state, const Error& failure) {
+  Summary progress = progress_of(state);
+  progress["failure"] = failure.what();
+  writing_progress_ = {};
+  // In the future, so that a failure of this write does not hide the one that it reports.
+  writing_progress_ = std::async(std::launch::async, write_summary, folder_.progress(), progress);
+}
+
+void Supervisor::finish() {
+  writing_progress_ = {};
+  trace_.flush();
+}
+
+}  // namespace psgd

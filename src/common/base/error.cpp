@@ -1,0 +1,19 @@
+#include "base/error.hpp"
+
+#include <new>
+
+namespace psgd {
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return solver_error("out of memory; use more ranks, or ask for more memory a rank");
+  } catch (const std::exception& error) {
+    return solver_error("{}", error.what());
+  }
+}
+
+}  // namespace psgd

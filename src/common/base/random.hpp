@@ -1,0 +1,85 @@
+#pragma once
+
+#include <Random123/philox.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+namespace psgd {
+
+/// The values are part of the checkpoint format: a resumed run must draw the same numbers.
+enum class Purpose : std::uint8_t {
+  sampling, theta, start, split, deal, noise, schedule, probe, prior, phantom
+};
+
+/// Random numbers as a function of (seed, purpose, stream, counter), so that resuming needs only
+/// the counter.
+class Random {
+ public:
+  Random(std::uint64_t seed, Purpose purpose, std::uint64_t stream = 0)
+      : seed_(seed), stream_(stream << 8U | static_cast<std::uint64_t>(purpose)) {}
+
+  [[nodiscard]] std::array<std::uint64_t, 2> bits(std::uint64_t counter) const {
+    const auto out = r123::Philox2x64{}({{counter, stream_}}, {{seed_}});
+    return {out[0], out[1]};
+  }
+
+  /// In the open interval (0, 1).
+  static double to_unit(std::uint64_t word) {
+    return (static_cast<double>(static_cast<std::int64_t>(word >> 12U)) + 0.5) * 0x1p-52;
+  }
+  static std::uint64_t to_index(std::uint64_t word, std::uint64_t count) {
+    __extension__ using Wide = unsigned __int128;
+    return static_cast<std::uint64_t>(static_cast<Wide>(word) * count >> 64U);
+  }
+
+  [[nodiscard]] double uniform(std::uint64_t counter) const { return to_unit(bits(counter)[0]); }
+  [[nodiscard]] std::uint64_t index(std::uint64_t counter, std::uint64_t count) const {
+    return to_index(bits(counter)[0], count);
+  }
+  [[nodiscard]] double normal(std::uint64_t counter) const {
+    const auto words = bits(counter);
+    return std::sqrt(-2 * std::log(to_unit(words[0]))) *
+           std::cos(2 * std::numbers::pi * to_unit(words[1]));
+  }
+
+ private:
+  std::uint64_t seed_;
+  std::uint64_t stream_;
+};
+
+/// A shuffle of 0..count-1 that needs no table: a keyed bijection on the next power of two,
+/// repeated until it lands in range.
+class Permutation {
+ public:
+  Permutation(std::uint64_t count, const Random& random, std::uint64_t counter) : count_(count) {
+    const auto width = std::max<unsigned>(5, std::bit_width(std::max<std::uint64_t>(count, 1) - 1));
+    mask_ = ~std::uint64_t{0} >> (64 - width);
+    shift_ = (width + 1) / 2;
+    for (std::size_t round = 0; round < keys_.size(); ++round) {
+      keys_[round] = random.bits(counter * keys_.size() + round);
+    }
+  }
+
+  std::uint64_t operator()(std::uint64_t index) const {
+    do {
+      for (const auto& key : keys_) {
+        index = (index * (key[0] | 1U) + key[1]) & mask_;
+        index ^= index >> shift_;
+      }
+    } while (index >= count_);
+    return index;
+  }
+
+ private:
+  std::uint64_t count_;
+  std::uint64_t mask_;
+  unsigned shift_;
+  std::array<std::array<std::uint64_t, 2>, 4> keys_{};
+};
+
+}  // namespace psgd

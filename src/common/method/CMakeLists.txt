@@ -1,0 +1,1 @@
+psgd_module(method USES psgd_numerics)

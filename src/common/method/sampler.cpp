@@ -1,0 +1,60 @@
+#include "method/sampler.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace psgd {
+
+void Sampler::set_weights(std::vector<double> weights) {
+  const double mean = std::reduce(weights.begin(), weights.end()) / static_cast<double>(weights.size());
+  std::vector<std::size_t> light;
+  std::vector<std::size_t> heavy;
+  cells_.resize(weights.size());
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    weights[i] = mean > 0 ? weights[i] / mean : 1;
+    cells_[i] = {1, i};
+    (weights[i] < 1 ? light : heavy).push_back(i);
+  }
+  while (!light.empty() && !heavy.empty()) {
+    const std::size_t poor = light.back();
+    const std::size_t rich = heavy.back();
+    light.pop_back();
+    cells_[poor] = {weights[poor], rich};
+    weights[rich] -= 1 - weights[poor];
+    if (weights[rich] >= 1) continue;
+    heavy.pop_back();
+    light.push_back(rich);
+  }
+}
+
+void Sampler::shuffle(std::uint64_t first, std::vector<std::size_t>& drawn) const {
+  // Far from the counters of single draws.
+  constexpr std::uint64_t shuffles = std::uint64_t{1} << 61U;
+  const std::size_t size = group_ends_.back();
+  for (std::size_t k = 0; k < drawn.size();) {
+    std::size_t position = (first + k) % size;
+    const auto end = std::ranges::upper_bound(group_ends_, position);
+    const std::size_t begin = end == group_ends_.begin() ? 0 : *(end - 1);
+    const Permutation order(*end - begin, random_, shuffles + first + k - (position - begin));
+    for (; position < *end && k < drawn.size(); ++position) drawn[k++] = begin + order(position - begin);
+  }
+}
+
+std::vector<std::size_t> Sampler::draw(Order order, std::uint64_t first, std::size_t count) const {
+  const std::size_t size = group_ends_.back();
+  std::vector<std::size_t> drawn(size == 0 ? 0 : count);
+  if (order == Order::shuffle || order == Order::norm) shuffle(first, drawn);
+  for (std::size_t k = 0; k < drawn.size() && order != Order::shuffle; ++k) {
+    if (order == Order::cyclic) {
+      drawn[k] = (first + k) % size;
+    } else if (order == Order::uniform) {
+      drawn[k] = random_.index(first + k, size);
+    } else if (const Cell& cell = cells_[drawn[k]]; random_.uniform(first + k) > cell.keep) {
+      // Visiting each cell once an epoch varies less than independent draws would.
+      drawn[k] = cell.other;
+    }
+  }
+  return drawn;
+}
+
+}  // namespace psgd

@@ -1,0 +1,1 @@
+psgd_module(mpi USES psgd_protocol HIDES MPI::MPI_CXX)

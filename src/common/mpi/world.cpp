@@ -1,0 +1,122 @@
+#include "mpi/world.hpp"
+
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <numeric>
+
+#include "mpi/channel.hpp"
+#include "mpi/patience.hpp"
+
+namespace psgd {
+namespace {
+
+class MpiTeam final : public Team {
+ public:
+  MpiTeam(std::size_t rank, std::size_t ranks) : Team({(rank + ranks - 1) % ranks, ranks - 1}, rank == 0) {}
+
+ private:
+  std::vector<std::string> exchange(const std::string& own) override {
+    const int length = checked_cast<int>(own.size());
+    std::vector<int> lengths(shard.count + 1);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD, &request);
+    wait_for(request);
+    std::string all(checked_cast<int>(std::reduce(lengths.begin(), lengths.end(), std::size_t{0})), '\0');
+    std::vector<int> offsets(lengths.size());
+    std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
+    MPI_Iallgatherv(own.data(), length, MPI_BYTE, all.data(), lengths.data(), offsets.data(), MPI_BYTE, MPI_COMM_WORLD, &request);
+    wait_for(request);
+    std::vector<std::string> parts;
+    for (std::size_t rank = 0; rank < lengths.size(); ++rank) parts.push_back(all.substr(offsets[rank], lengths[rank]));
+    return parts;
+  }
+};
+
+class MpiTransport final : public Transport {
+ public:
+  void send(std::size_t worker, Message message) override {
+    channel_.send(checked_cast<int>(worker + 1), std::move(message));
+    patience_.restart();
+  }
+
+  std::optional<Delivery> receive() override {
+    constexpr double longest_wait = 0.01;
+    for (const Stopwatch call; call.seconds() < longest_wait; patience_.pause()) {
+      channel_.progress();
+      if (auto taken = channel_.take()) {
+        patience_.restart();
+        return Delivery{static_cast<std::size_t>(taken->first - 1), std::move(taken->second)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] double seconds() const override { return clock_.seconds(); }
+
+ private:
+  Channel channel_;
+  Patience patience_;
+  Stopwatch clock_;
+};
+
+class MpiOutbox final : public Outbox {
+ public:
+  void send(Message message) override { channel.send(0, std::move(message)); }
+  void after_steps(std::size_t /*steps*/) override { channel.progress(); }
+
+  Channel channel;
+};
+
+bool was_launched() {
+  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr ||
+         std::getenv("PMI_RANK") != nullptr;
+}
+
+}  // namespace
+
+World::World() : started_(was_launched()) {
+  if (!started_) return;
+  // A rank that outlived a killed launcher would keep the output folder locked.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_TIMERSLACK, 5000);  // in nanoseconds; the default is longer than a short pause
+  // On a full machine the library would yield at each poll, and lose the core for a whole turn.
+  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  int value = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &value);
+  rank_ = value;
+  MPI_Comm_size(MPI_COMM_WORLD, &value);
+  size_ = value;
+}
+
+World::~World() {
+  if (!started_) return;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);  // MPI_Finalize would poll harder while the server writes
+  wait_for(request);
+  MPI_Finalize();
+}
+
+std::unique_ptr<Team> World::team() const { return std::make_unique<MpiTeam>(rank_, size_); }
+
+std::unique_ptr<Transport> World::server_transport() const { return std::make_unique<MpiTransport>(); }
+
+void World::serve(const std::function<void(const Message&, Outbox&)>& handle) const {
+  MpiOutbox outbox;
+  for (Patience patience;;) {
+    outbox.channel.progress();
+    const auto taken = outbox.channel.take();
+    if (!taken) {
+      patience.pause();
+      continue;
+    }
+    handle(taken->second, outbox);
+    if (std::holds_alternative<Shutdown>(taken->second.header)) return;
+    patience.restart();
+  }
+}
+
+}  // namespace psgd

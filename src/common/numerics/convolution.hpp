@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "numerics/array.hpp"
+#include "numerics/kernels.hpp"
+
+namespace psgd {
+
+/// Samples of a Gaussian out to `reach` standard deviations, with sum 1.
+std::vector<double> gaussian_taps(double width, double reach);
+
+/// The rows × columns array column × rowᵀ.
+Array outer_product(const std::vector<double>& column, const std::vector<double>& row);
+
+/// Convolves a patch, and keeps the pixels for which the whole kernel lay inside it. A kernel that
+/// is an outer product is applied as its two factors, and zeros in any kernel cost nothing.
+/// Images are rows × columns × channels.
+class Convolution {
+ public:
+  /// `kernel` is in double precision; the sizes are those of the output.
+  Convolution(const Array& kernel, std::size_t rows, std::size_t columns, std::size_t channels, Precision precision);
+
+  [[nodiscard]] std::size_t patch_size() const { return patch_rows_ * stride_; }
+
+  /// `out` may have another precision.
+  void apply(View patch, MutableView out);
+  /// The result is valid until the next call.
+  View apply_adjoint(View values);
+
+ private:
+  struct Pass {
+    std::vector<Tap> taps;
+    std::vector<Tap> mirrored;
+    std::size_t span = 0;
+  };
+  void add_pass(std::vector<Tap> taps, std::size_t span);
+
+  std::size_t rows_;
+  std::size_t width_;  ///< values in a row of the output
+  std::size_t patch_rows_;
+  std::size_t stride_;
+  std::vector<Pass> passes_;
+  Vector front_;
+  Vector back_;
+};
+
+}  // namespace psgd

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "numerics/vector.hpp"
+
+// Vector operations, compiled for several instruction sets and chosen at run time. Arguments have
+// one size and one precision.
+namespace psgd {
+
+/// Summed in double precision, because the merge rule subtracts two nearly equal inner products.
+double dot(View a, View b);
+inline double squared_norm(View a) { return dot(a, a); }
+double squared_distance(View a, View b);
+
+/// y += scale x
+void add_scaled(double scale, View x, MutableView y);
+
+/// y = clip(y + scale x). Returns the squared distance that was clipped away.
+double add_scaled_clipped(double scale, View x, MutableView y, Bounds bounds);
+
+/// y += weight (x - y)
+void blend(double weight, View x, MutableView y);
+
+/// out = a - b
+void subtract(View a, View b, MutableView out);
+
+void scale(MutableView values, double factor);
+void clip(MutableView values, Bounds bounds);
+
+struct Tap {
+  std::size_t offset;
+  double weight;
+};
+/// out[k] = Σ weight × in[k + offset]. Here `in` is longer than `out`, by the largest offset.
+void apply_stencil(std::span<const Tap> taps, View in, MutableView out);
+
+const char* instruction_set_name();
+
+}  // namespace psgd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "method/stepper.hpp"
+#include "network/layers.hpp"
+#include "network/scaling.hpp"
+
+// The network's vector kernels. They skip zero inputs, and never form a gradient: that of a dense
+// layer is an outer product, whose norm is the product of two norms.
+namespace psgd {
+
+struct NetworkData {
+  Layers layers;
+  Samples samples;
+  Scaling scaling;
+};
+
+void fused_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations, MutableView x);
+
+/// Calls `take` for consecutive batches of `rows`, with their first layer before the activation.
+using FirstLayerAction = std::function<void(Range, View)>;
+void first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows, const FirstLayerAction& take);
+
+}  // namespace psgd

@@ -1,0 +1,273 @@
+#include "tomography/canvas.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tomography/canvas.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "numerics/lanes-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace psgd::HWY_NAMESPACE {
+
+/// Reads table[index] for rising indices. If they are `near` each other, two loads and two
+/// shuffles do it several times faster than a gather.
+template <bool near, class Real>
+class Lookup {
+  using D = hn::ScalableTag<Real>;
+  using Indices = hn::Vec<hn::RebindToSigned<D>>;
+
+ public:
+  HWY_INLINE explicit Lookup(Indices index) : index_(index), base_(hn::GetLane(index)) {
+    if constexpr (near) {
+      const hn::RebindToSigned<D> di;
+      using Integer = hn::TFromD<decltype(di)>;
+      const auto last_lane = hn::Set(di, static_cast<Integer>(hn::Lanes(di) - 1));
+      const auto offset = hn::Sub(index, hn::Set(di, static_cast<Integer>(base_)));
+      in_second_ = hn::RebindMask(D(), hn::Gt(offset, last_lane));
+      index_ = hn::And(offset, last_lane);
+    }
+  }
+
+  HWY_INLINE hn::Vec<D> operator()(const Real* table) const {
+    const D d;
+    if constexpr (near) {
+      const auto lanes = hn::IndicesFromVec(d, index_);
+      return hn::IfThenElse(in_second_, hn::TableLookupLanes(hn::LoadU(d, table + base_ + hn::Lanes(d)), lanes),
+                            hn::TableLookupLanes(hn::LoadU(d, table + base_), lanes));
+    } else {
+      return hn::GatherIndex(d, table, index_);
+    }
+  }
+
+ private:
+  Indices index_;
+  std::ptrdiff_t base_;
+  hn::Mask<D> in_second_{};
+};
+
+/// A beam's positions and slopes with `margin` copies of the outer rays on each side.
+template <class Real>
+struct PaddedRays {
+  PaddedRays(const Beam& beam, std::size_t margin) : positions(beam.rays.size() + 2 * margin), slopes(positions.size()), values(positions.size()) {
+    for (std::size_t k = 0; k < positions.size(); ++k) {
+      const Ray& ray = beam.rays[std::clamp(k, margin, margin + beam.rays.size() - 1) - margin];
+      positions[k] = static_cast<Real>(ray.position);
+      slopes[k] = static_cast<Real>(ray.slope);
+    }
+  }
+
+  std::vector<Real> positions;
+  std::vector<Real> slopes;
+  std::vector<Real> values;
+};
+
+inline std::size_t detector_of(const Beam& beam, std::size_t ray) { return beam.is_reversed ? beam.rays.size() - 1 - ray : ray; }
+
+template <class Real>
+Real from_middle(std::size_t line, std::size_t size) { return static_cast<Real>(line) - static_cast<Real>(size - 1) / 2; }
+
+template <bool near, class Real>
+void project_as(Canvas& canvas, const Beam& beam, std::span<double> out) {
+  constexpr std::size_t band = 12;  // lines that stay in the first cache while all rays pass
+  constexpr std::size_t margin = 16;
+  const hn::ScalableTag<Real> d;
+  PaddedRays<Real> rays(beam, margin);
+  const auto before = hn::Set(d, Real{-1});
+  const auto after = hn::Set(d, static_cast<Real>(canvas.size));
+  for (std::size_t first = 0; first < canvas.size; first += band) {
+    const std::size_t end = std::min(canvas.size, first + band);
+    for (std::size_t k = margin; k < margin + out.size(); k += hn::Lanes(d)) {
+      const auto position = hn::LoadU(d, &rays.positions[k]);
+      const auto slope = hn::LoadU(d, &rays.slopes[k]);
+      auto sum = hn::LoadU(d, &rays.values[k]);
+      auto across = hn::Set(d, from_middle<Real>(first, canvas.size));
+      const Real* pixels = canvas.line(first).as<Real>().data();
+      for (std::size_t line = first; line < end; ++line, pixels += canvas.stride, across = hn::Sub(across, before)) {
+        const auto along = hn::Min(hn::Max(hn::MulAdd(slope, across, position), before), after);
+        const auto whole = hn::Floor(along);
+        const Lookup<near, Real> lookup(hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), whole));
+        const auto left = lookup(pixels);
+        sum = hn::Add(sum, hn::MulAdd(hn::Sub(along, whole), hn::Sub(lookup(pixels + 1), left), left));
+      }
+      hn::StoreU(sum, d, &rays.values[k]);
+    }
+  }
+  for (std::size_t k = 0; k < out.size(); ++k) out[detector_of(beam, k)] = rays.values[margin + k] * beam.rays[k].length;
+}
+
+/// Each pixel sums the rays that pass within one pixel of it, with the weights that `project_as`
+/// gave it, and `take(pixels, sum, inside)` gets a vector of them at a time.
+template <bool near, bool is_fan, class Real, class Take>
+HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, const Take& take) {
+  const hn::ScalableTag<Real> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const auto reach = static_cast<std::size_t>(std::ceil(1 / beam.least_spacing - 1e-9));  // rays on each side of a pixel
+  const std::size_t margin = ceil_div(2 * reach + 2 * lanes + 2, 16) * 16;
+  PaddedRays<Real> rays(beam, margin);
+  for (std::size_t k = 0; k < w.size(); ++k) rays.values[margin + k] = static_cast<Real>(factor * w[detector_of(beam, k)] * beam.rays[k].length);
+  std::vector<Real> crossings(rays.positions.size());
+  const auto one = hn::Set(d, Real{1});
+  const auto size = hn::Set(d, static_cast<Real>(canvas.size));
+  const auto lowest = hn::Set(d, -static_cast<Real>(reach + 1));
+  const auto highest = hn::Set(d, static_cast<Real>(w.size() + reach));
+  const Real* first_crossing = &crossings[margin + 1 - reach];
+  const Real* first_value = &rays.values[margin + 1 - reach];
+  const auto set = [&](double value) HWY_ATTR { return hn::Set(d, static_cast<Real>(value)); };
+  const auto above_rise = set(beam.numerator[1]);
+  const auto below_rise = set(beam.denominator[1]);
+  for (std::size_t line = 0; line < canvas.size; ++line) {
+    const Real across = from_middle<Real>(line, canvas.size);
+    for (std::size_t k = 0; k + lanes <= crossings.size(); k += lanes) {
+      hn::StoreU(hn::MulAdd(hn::LoadU(d, &rays.slopes[k]), hn::Set(d, across), hn::LoadU(d, &rays.positions[k])), d, &crossings[k]);
+    }
+    const auto above = set(beam.numerator[0] + beam.numerator[2] * across);
+    const auto below = set(beam.denominator[0] + beam.denominator[2] * across);
+    Real* pixels = canvas.line(line).as<Real>().data();
+    auto along = hn::Iota(d, 0);
+    for (std::size_t k = 0, end = canvas.size; k < end; k += lanes, along = hn::Add(along, set(static_cast<double>(lanes)))) {
+      auto ray = hn::MulAdd(above_rise, along, above);
+      if constexpr (is_fan) ray = hn::Div(ray, hn::Max(hn::MulAdd(below_rise, along, below), set(1e-6)));
+      const Lookup<near, Real> lookup(hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), hn::Floor(hn::Min(hn::Max(ray, lowest), highest))));
+      auto sum = hn::Zero(d);
+      for (std::size_t j = 0; j < 2 * reach; ++j) {
+        const auto weight = hn::Max(hn::Sub(one, hn::Abs(hn::Sub(lookup(first_crossing + j), along))), hn::Zero(d));
+        sum = hn::MulAdd(weight, lookup(first_value + j), sum);
+      }
+      take(pixels + k, sum, hn::Lt(along, size));
+    }
+  }
+}
+
+template <class Real, class Take>
+HWY_INLINE void back_project_with(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, const Take& take) {
+  if (beam.least_spacing < 0.53) return back_project_as<false, true, Real>(canvas, beam, w, factor, take);
+  if (beam.denominator == std::array<double, 3>{1, 0, 0}) return back_project_as<true, false, Real>(canvas, beam, w, factor, take);
+  back_project_as<true, true, Real>(canvas, beam, w, factor, take);
+}
+
+template <class Real>
+double square_as(Canvas& canvas, const Beam& beam, std::span<const double> w) {
+  // Scaled to about 1, so that the squares stay in range in single precision.
+  double largest = 0;
+  for (const double value : w) largest = std::max(largest, std::abs(value) * beam.rays[0].length);
+  if (largest == 0) return 0;
+  const hn::ScalableTag<Real> d;
+  auto squares = hn::Zero(d);
+  back_project_with<Real>(canvas, beam, w, 1 / largest, [&](Real* /*pixels*/, auto sum, auto inside) HWY_ATTR {
+    squares = hn::MulAdd(hn::IfThenElseZero(inside, sum), sum, squares);
+  });
+  return largest * largest * lane_sum(d, squares);
+}
+
+template <class Real>
+double add_as(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, Bounds bounds) {
+  const hn::ScalableTag<Real> d;
+  const auto lower = hn::Set(d, static_cast<Real>(bounds.lower));
+  const auto upper = hn::Set(d, static_cast<Real>(bounds.upper));
+  auto clipped = hn::Zero(d);
+  back_project_with<Real>(canvas, beam, w, factor, [&](Real* pixels, auto sum, auto inside) HWY_ATTR {
+    const auto moved = hn::Add(hn::Load(d, pixels), sum);
+    const auto kept = hn::Min(hn::Max(moved, lower), upper);
+    const auto lost = hn::IfThenElseZero(inside, hn::Sub(moved, kept));
+    clipped = hn::MulAdd(lost, lost, clipped);
+    hn::Store(hn::IfThenElseZero(inside, kept), d, pixels);
+  });
+  return lane_sum(d, clipped);
+}
+
+/// Swaps the 4 × 4 blocks at `a` and `b`, and transposes each.
+template <class Real>
+HWY_INLINE void swap_blocks(Real* a, Real* b, std::size_t stride) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_same_v<Real, float>) {
+    const hn::Full128<float> d;
+    using Block = std::array<hn::Vec<decltype(d)>, 4>;
+    const auto transposed = [&](const float* from) HWY_ATTR {
+      Block rows{hn::Load(d, from), hn::Load(d, from + stride), hn::Load(d, from + 2 * stride), hn::Load(d, from + 3 * stride)};
+      for (int round = 0; round < 2; ++round) {
+        rows = {hn::InterleaveLower(d, rows[0], rows[2]), hn::InterleaveUpper(d, rows[0], rows[2]),
+                hn::InterleaveLower(d, rows[1], rows[3]), hn::InterleaveUpper(d, rows[1], rows[3])};
+      }
+      return rows;
+    };
+    const Block from_a = transposed(a);
+    const Block from_b = transposed(b);
+    for (std::size_t i = 0; i < 4; ++i) {
+      hn::Store(from_a[i], d, b + i * stride);
+      hn::Store(from_b[i], d, a + i * stride);
+    }
+    return;
+  }
+#endif
+  for (std::size_t i = 0; i < 4; ++i) {
+    for (std::size_t j = a == b ? i : 0; j < 4; ++j) std::swap(a[i * stride + j], b[j * stride + i]);
+  }
+}
+
+template <class Real>
+void transpose_as(Canvas& canvas) {
+  Real* pixels = canvas.line(0).as<Real>().data();
+  const std::size_t stride = canvas.stride;
+  const std::size_t side = ceil_div(canvas.size, 16) * 16;
+  for (std::size_t top = 0; top < side; top += 16) {
+    for (std::size_t left = top; left < side; left += 16) {
+      for (std::size_t i = top; i < top + 16; i += 4) {
+        for (std::size_t j = std::max(left, i); j < left + 16; j += 4) swap_blocks(pixels + i * stride + j, pixels + j * stride + i, stride);
+      }
+    }
+  }
+}
+
+inline bool is_single(const Canvas& canvas) { return canvas.storage.precision() == Precision::f32; }
+
+void run_transpose(Canvas& canvas) { (is_single(canvas) ? transpose_as<float> : transpose_as<double>)(canvas); }
+
+void run_project(Canvas& canvas, const Beam& beam, std::span<double> out) {
+  if (beam.most_spacing < 1.95) return (is_single(canvas) ? project_as<true, float> : project_as<true, double>)(canvas, beam, out);
+  (is_single(canvas) ? project_as<false, float> : project_as<false, double>)(canvas, beam, out);
+}
+
+double run_square(Canvas& canvas, const Beam& beam, std::span<const double> w) {
+  return (is_single(canvas) ? square_as<float> : square_as<double>)(canvas, beam, w);
+}
+
+double run_add(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, Bounds bounds) {
+  return (is_single(canvas) ? add_as<float> : add_as<double>)(canvas, beam, w, factor, bounds);
+}
+
+}  // namespace psgd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace psgd {
+
+HWY_EXPORT(run_transpose);
+HWY_EXPORT(run_project);
+HWY_EXPORT(run_square);
+HWY_EXPORT(run_add);
+
+void turn(Canvas& canvas, bool by_columns) {
+  if (std::exchange(canvas.by_columns, by_columns) != by_columns) HWY_DYNAMIC_DISPATCH(run_transpose)(canvas);
+}
+
+void project(Canvas& canvas, const Beam& beam, std::span<double> out) {
+  turn(canvas, beam.by_columns);
+  HWY_DYNAMIC_DISPATCH(run_project)(canvas, beam, out);
+}
+
+double back_projection_square(Canvas& canvas, const Beam& beam, std::span<const double> w) {
+  return HWY_DYNAMIC_DISPATCH(run_square)(canvas, beam, w);
+}
+
+double add_back_projection(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, Bounds bounds) {
+  turn(canvas, beam.by_columns);
+  return HWY_DYNAMIC_DISPATCH(run_add)(canvas, beam, w, factor, bounds);
+}
+
+}  // namespace psgd
+#endif

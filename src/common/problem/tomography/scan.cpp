@@ -1,0 +1,124 @@
+#include "tomography/scan.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace psgd {
+namespace {
+
+/// A pixel that hardly answers the beam is dead; its ratio would be noise over noise.
+void mark_dead(std::span<double> gains) {
+  std::vector<double> alive;
+  std::ranges::copy_if(gains, std::back_inserter(alive), [](double gain) { return gain > 0; });
+  std::ranges::sort(alive);
+  const double least = alive.empty() ? 0 : 0.01 * alive[alive.size() / 2];
+  for (double& gain : gains) gain = gain > least ? gain : NAN;
+}
+
+/// So is one that reads the same in every view, between neighbours that do not.
+template <class Real>
+void mark_stuck(std::span<Real> counts, std::size_t detectors, std::span<double> gains) {
+  std::vector<std::size_t> changes(gains.size());
+  for (std::size_t first = gains.size(); first < counts.size(); first += gains.size()) {
+    for (std::size_t k = 0; k < gains.size(); ++k) changes[k] += counts[first + k] != counts[k] ? 1 : 0;
+  }
+  const std::size_t views = counts.size() / gains.size();
+  for (std::size_t k = 1; k + 1 < gains.size() && views >= 16; ++k) {
+    const bool is_inner = k % detectors != 0 && (k + 1) % detectors != 0;
+    if (is_inner && changes[k] == 0 && 2 * std::min(changes[k - 1], changes[k + 1]) > views) gains[k] = NAN;
+  }
+}
+
+}  // namespace
+
+Scan::Scan(Job& job) {
+  Source source = job.required_source("problem.data", "a Data Exchange file, or an array of projections");
+  const bool is_exchange = (source.member.empty() || source.member.ends_with("exchange/data")) && has_dataset(source.path, "/exchange/data");
+  const auto own = [&](const std::string& name) {
+    return is_exchange && has_dataset(source.path, name) ? std::optional(Source{source.path, name}) : std::nullopt;
+  };
+  if (is_exchange) source.member = "/exchange/data";
+  data_ = open_array(source);
+  const Shape& shape = data_->shape;
+  if (shape.size() < 2 || shape.size() > 3 || element_count(shape) == 0) {
+    throw input_error("{}: has the shape {}, but a scan is view x detector, or view x slice x detector", data_->label, format_shape(shape));
+  }
+  is_stack = shape.size() == 3;
+  views = shape[0];
+  slices = is_stack ? shape[1] : 1;
+  detectors = shape.back();
+  own_angles = own("/exchange/theta");
+
+  const bool has_flat = job.given("problem.flat") || own("/exchange/data_white");
+  is_unlabelled = !has_flat && !job.given("problem.values");
+  const std::string values = job.text_or("problem.values", has_flat || job.given("problem.dark") ? "counts" : "attenuation");
+  takes_logarithm_ = values != "attenuation";
+  flat_.level = 1;
+  if (values == "counts") {
+    if (!has_flat) job.require("problem.flat", "the frames, or the count, without an object; counts mean nothing without them");
+    dark_ = open_field(job, "problem.dark", own("/exchange/data_dark"));
+    flat_ = open_field(job, "problem.flat", own("/exchange/data_white"));
+  } else if (job.given("problem.flat") || job.given("problem.dark")) {
+    throw job.error_at("problem.values", "dark and flat frames belong to \"counts\"; remove them, or this key");
+  }
+}
+
+Scan::Field Scan::open_field(const Job& job, std::string_view key, const std::optional<Source>& own) const {
+  const auto source = job.given(key) ? job.source(key) : own;
+  if (!source) return {nullptr, job.number(key).value_or(0)};
+  Field field{open_array(*source)};
+  const Shape& shape = field.frames->shape;
+  const bool has_slices = shape.size() >= 2 && shape[shape.size() - 2] == slices;
+  if (shape.empty() || shape.size() > 3 || element_count(shape) == 0 || shape.back() != detectors ||
+      (shape.size() > 1 && !has_slices && (slices > 1 || shape.size() == 3))) {
+    throw input_error("{}: has the shape {}, but must be one or more frames of {}", field.frames->label, format_shape(shape),
+                      format_shape({data_->shape.begin() + 1, data_->shape.end()}));
+  }
+  return field;
+}
+
+std::vector<double> Scan::mean_of(Field& field, Range range) const {
+  std::vector<double> mean(range.size() * detectors, field.level);
+  if (!field.frames) return mean;
+  Box box = whole_box(field.frames->shape);
+  const bool by_slice = slices > 1 && box.size() > 1;
+  if (by_slice) box[box.size() - 2] = range;
+  const Vector frames = field.frames->read(box, Precision::f32);
+  const std::size_t frame = by_slice ? mean.size() : detectors;
+  for (std::size_t k = 0; k < mean.size(); ++k) {
+    double sum = 0;
+    double count = 0;
+    for (std::size_t at = k % frame; at < frames.size(); at += frame) {
+      if (!std::isfinite(frames.as<float>()[at])) continue;
+      sum += frames.as<float>()[at];
+      ++count;
+    }
+    mean[k] = count > 0 ? sum / count : NAN;
+  }
+  return mean;
+}
+
+Vector Scan::read(Range range, Precision precision) {
+  Box box = whole_box(data_->shape);
+  if (is_stack) box[1] = range;
+  Vector values = data_->read(box, precision);
+  const std::vector<double> dark = mean_of(dark_, range);
+  std::vector<double> gains = mean_of(flat_, range);
+  for (std::size_t k = 0; k < gains.size(); ++k) gains[k] -= dark[k];
+  for (std::size_t first = 0; first < gains.size(); first += detectors) mark_dead(std::span(gains).subspan(first, detectors));
+  values.view().visit([&]<class Real>(std::span<Real> all) {
+    mark_stuck(all, detectors, gains);
+    for (std::size_t first = 0; first < all.size(); first += gains.size()) {
+      for (std::size_t k = 0; k < gains.size(); ++k) {
+        const double read = all[first + k];
+        const double value = !takes_logarithm_ ? read * gains[k] : read > 0 ? -std::log((read - dark[k]) / gains[k]) : NAN;
+        all[first + k] = static_cast<Real>(std::isfinite(value) ? value : NAN);
+      }
+    }
+  });
+  return values;
+}
+
+}  // namespace psgd

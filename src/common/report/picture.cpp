@@ -1,0 +1,75 @@
+#include "report/picture.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
+#include <cmath>
+
+#include "report/markup.hpp"
+
+namespace psgd {
+namespace {
+
+std::string base64(const std::string& bytes) {
+  namespace iterators = boost::archive::iterators;
+  using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+  return std::string(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size())).append((3 - bytes.size() % 3) % 3, '=');
+}
+
+}  // namespace
+
+Picture::Picture(const Shape& shape, View all, bool has_channels) {
+  const bool is_stack = shape.size() == 3 && !has_channels;
+  rows = shape[is_stack ? 1 : 0];
+  columns = shape[is_stack ? 2 : 1];
+  channels = shape.size() == 3 && has_channels ? shape[2] : 1;
+  const std::size_t size = rows * columns * channels;
+  const std::size_t first = is_stack ? shape[0] / 2 * size : 0;
+  values = all[{first, first + size}];
+}
+
+Bounds Picture::window() const {
+  std::vector<double> sample;
+  values.visit([&](auto all) {
+    for (std::size_t k = 0; k < all.size(); k += (all.size() >> 18U) | 1U) sample.push_back(all[k]);
+  });
+  std::erase_if(sample, [](double value) { return !std::isfinite(value); });
+  if (sample.empty()) return {0, 1};
+  std::ranges::sort(sample);
+  const std::size_t outliers = sample.size() / 2000;
+  const Bounds inner{sample[outliers], sample[sample.size() - 1 - outliers]};
+  if (inner.lower < inner.upper) return inner;
+  return {sample.front(), sample.back() > sample.front() ? sample.back() : sample.front() + 1};
+}
+
+Bitmap Picture::bitmap(Bounds shown, std::size_t longest) const {
+  const std::size_t side = 1 + (std::max(rows, columns) - 1) / longest;
+  Bitmap image{ceil_div(rows, side), ceil_div(columns, side), channels >= 3 ? 3U : 1U, {}};
+  values.visit([&](auto all) {
+    for (std::size_t k = 0; k < image.rows * image.columns * image.channels; ++k) {
+      const std::size_t first_row = k / image.channels / image.columns * side;
+      const std::size_t first_column = k / image.channels % image.columns * side;
+      double sum = 0;
+      double count = 0;
+      for (std::size_t row = first_row; row < std::min(rows, first_row + side); ++row) {
+        for (std::size_t column = first_column; column < std::min(columns, first_column + side); ++column, ++count) {
+          sum += all[(row * columns + column) * channels + k % image.channels];
+        }
+      }
+      const double level = (sum / count - shown.lower) / (shown.upper - shown.lower);
+      image.samples.push_back(level > 0 ? static_cast<std::uint8_t>(std::lround(255 * std::min(level, 1.0))) : 0);
+    }
+  });
+  return image;
+}
+
+std::string Picture::html(const std::string& title, Bounds shown) const {
+  return figure(title, fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}"><div class="bar"></div>)"
+                                   R"(<div class="scale"><span>{:.3g}</span><span>{:.3g}</span><span>{:.3g}</span></div>)",
+                                   escaped(title), base64(encode_png(bitmap(shown, channels >= 3 ? 384 : 640))), shown.lower,
+                                   (shown.lower + shown.upper) / 2, shown.upper));
+}
+
+}  // namespace psgd

@@ -1,0 +1,40 @@
+#include "report/run_record.hpp"
+
+#include "report/progress.hpp"
+
+namespace psgd {
+
+Summary read_status(const RunFolder& folder) {
+  const bool is_live = folder.is_live();
+  auto summary = read_summary(folder.summary());
+  if (!summary) summary = read_summary(folder.progress());
+  if (!summary && !is_live && !std::filesystem::exists(folder.checkpoint())) {
+    throw input_error("{}: there is no run in this folder; name an output folder, such as job.out", folder.path().string());
+  }
+  if (!summary) summary = Summary::object();
+  (*summary)["live"] = is_live;
+  return *summary;
+}
+
+RunRecord read_record(RunFolder& folder) {
+  RunRecord record{.name = folder.path().string(), .summary = read_status(folder)};
+  if (record.summary.contains("stop_reason")) {
+    StoredResult result = read_result(folder.result());
+    record.history = std::move(result.history);
+    record.attachments = std::move(result.attachments);
+    record.job = result.job;
+    record.shape = result.x.shape;
+    record.own_x = std::move(result.x.values);
+  } else if (auto checkpoint = folder.read_newest_checkpoint(say)) {
+    record.history = std::move(checkpoint->state.history);
+    record.job = checkpoint->job;
+    record.own_x = std::move(checkpoint->state.x);
+    // Under a prior the checkpoint holds weights, and not the image.
+    const Shape shape = record.summary.value("shape", Shape{});
+    if (!record.summary.contains("prior") && element_count(shape) == record.own_x.size()) record.shape = shape;
+  }
+  record.x = record.own_x;
+  return record;
+}
+
+}  // namespace psgd

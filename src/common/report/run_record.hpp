@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "report/summary.hpp"
+#include "storage/run_folder.hpp"
+
+namespace psgd {
+
+/// What a report shows of one run.
+struct RunRecord {
+  std::string name;
+  Summary summary;
+  History history;
+  Attachments attachments;
+  std::string job;
+  Shape shape;  ///< empty if there is no x to show
+  View x;
+  Vector own_x;
+};
+
+/// The summary of a run that has ended, or else its last progress. Throws if the folder holds no run.
+Summary read_status(const RunFolder& folder);
+
+/// From the result, or from the checkpoint of a run that is live or was killed.
+RunRecord read_record(RunFolder& folder);
+
+}  // namespace psgd

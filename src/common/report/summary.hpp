@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+namespace psgd {
+
+/// The content of summary.json, and of progress.json while a run goes on.
+using Summary = nlohmann::ordered_json;
+
+/// `key` may be dotted. A whole number is written as one.
+void set_number(Summary& summary, const std::string& key, double value);
+std::optional<double> number_at(const Summary& summary, const std::string& key);
+
+void write_summary(const std::filesystem::path& path, const Summary& summary);
+std::optional<Summary> read_summary(const std::filesystem::path& path);
+
+/// Why the run stopped and whether it met its goal.
+std::string outcome_sentence(const Summary& summary);
+
+/// The figures that a user looks for first, a line each.
+std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summary);
+
+/// The sentence and the figures, for a terminal.
+std::string outcome_text(const Summary& summary);
+
+}  // namespace psgd

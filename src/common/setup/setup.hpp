@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "job/job.hpp"
+#include "method/settings.hpp"
+#include "problem/problem.hpp"
+
+namespace psgd {
+
+/// One rank's part of a job, ready to run.
+struct Setup {
+  std::unique_ptr<Problem> problem;
+  Settings settings;
+  Vector truth;                 ///< only on the member that leads
+  std::optional<double> delta;  ///< the norm of all the noise
+};
+
+/// Loads this member's shard and settles every default, which `job` then holds.
+Setup set_up(Job& job, Team& team);
+
+/// The first half of that: the equations with their data and noise, before any prior.
+Setup load_equations(Job& job, Team& team);
+
+}  // namespace psgd

@@ -1,0 +1,1 @@
+psgd_module(master USES psgd_protocol)

@@ -1,0 +1,1 @@
+psgd_module(worker USES psgd_protocol)
