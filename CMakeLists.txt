@@ -3,7 +3,8 @@ project(psgd_mpi VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Projective stochastic gradient solver for large ill-posed systems")
 
 option(PSGD_WERROR "Treat warnings as errors" OFF)
-option(PSGD_TESTS "Build the tests, examples and benchmarks" OFF)
+option(PSGD_TESTS "Build the tests and benchmarks" OFF)
+option(PSGD_FUZZ "Build the libFuzzer target; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -25,3 +26,11 @@ endforeach()
 add_subdirectory(src/master)
 add_subdirectory(src/worker)
 add_subdirectory(src/app)
+add_subdirectory(examples)
+include(cmake/Install.cmake)
+
+if(PSGD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -24,6 +24,7 @@ function(psgd_find_library name header)
   endif()
 endfunction()
 
+psgd_find_library(dnnl dnnl.hpp dnnl)
 psgd_find_library(highway hwy/highway.h hwy)
 psgd_find_library(matio matio.h matio)
 psgd_find_library(random123 Random123/philox.h)

@@ -16,17 +16,21 @@ Setup load_alone(Job& job) {
 void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::size_t ranks) {
   const Description& description = setup.problem->description;
   const Settings& settings = setup.settings;
-  say(fmt::format("{}: {} equations, {} unknowns, result of shape {}; {} in {} precision", job.kind(), description.equations, description.unknowns,
-                  format_shape(description.shape), *job.text("method.name"), *job.text("method.precision")));
+  say(fmt::format("{}: {} equations, {} unknowns, result of shape {}; {} in {} precision",
+                  job.kind(), description.equations, description.unknowns,
+                  format_shape(description.shape), *job.text("method.name"),
+                  *job.text("method.precision")));
   for (const std::string& note : description.notes) say(note);
   const double workers = static_cast<double>(std::max<std::size_t>(2, ranks) - 1);
   const double iterate = claimed_count({description.unknowns, bytes_of(description.precision)});
   const auto groups = static_cast<double>(setup.problem->group_ends().size());
   const double shard = (peak_memory_bytes() - program_bytes) / workers;
   const double own_part = iterate * std::ceil(groups / workers) / groups;
-  const double copies = 3 + (settings.average || settings.cooling != Cooling::none ? 4 : 0) + 2 * workers / std::max(1.0, groups);
+  const double copies = 3 + (settings.average || settings.cooling != Cooling::none ? 4 : 0) +
+                        2 * workers / std::max(1.0, groups);
   say(fmt::format("memory at {:.0f} ranks, roughly: {} a worker, {} on the server", workers + 1,
-                  format_bytes(program_bytes + shard + 3 * own_part), format_bytes(program_bytes + copies * iterate)));
+                  format_bytes(program_bytes + shard + 3 * own_part),
+                  format_bytes(program_bytes + copies * iterate)));
 }
 
 }  // namespace
@@ -48,15 +52,26 @@ void check_command(const JobArguments& arguments, std::size_t ranks) {
   try {
     check = check_derivatives(*setup.problem);
   } catch (const NotFinite& failure) {
-    throw solver_error("equation {} (counted from 0) gave a value that is infinite or not a number near the start", setup.problem->id(failure.equation));
+    throw solver_error(
+        "equation {} (counted from 0) gave a value that is infinite or not a number near the start",
+        setup.problem->id(failure.equation));
   }
-  if (check.equations == 0) throw solver_error("no equation can be evaluated near the start; choose another problem.start");
-  const auto verdict = [](double error) { return error <= DerivativeCheck::tolerance ? "passed" : "FAILED"; };
-  say(fmt::format("adjoint test on {} equations: {}, relative error {:.1e}", check.equations, verdict(check.adjoint_error), check.adjoint_error));
-  say(fmt::format("finite-difference test of single entries: {}, relative error {:.1e}", verdict(check.entry_error), check.entry_error));
-  if (check.fault) throw input_error("{}: the adjoint is wrong: {}; correct the model's derivative", arguments.file, *check.fault);
-  if (check.unevaluable > 0) say(fmt::format("{} equations cannot be evaluated near the start", check.unevaluable));
-  say(fmt::format("sampled near the start: C = {:.4g}, eta = {:.3f}{}", check.norm, check.eta, check.eta < 1 ? "" : " (the proofs need eta < 1)"));
+  if (check.equations == 0)
+    throw solver_error("no equation can be evaluated near the start; choose another problem.start");
+  const auto verdict = [](double error) {
+    return error <= DerivativeCheck::tolerance ? "passed" : "FAILED";
+  };
+  say(fmt::format("adjoint test on {} equations: {}, relative error {:.1e}", check.equations,
+                  verdict(check.adjoint_error), check.adjoint_error));
+  say(fmt::format("finite-difference test of single entries: {}, relative error {:.1e}",
+                  verdict(check.entry_error), check.entry_error));
+  if (check.fault)
+    throw input_error("{}: the adjoint is wrong: {}; correct the model's derivative",
+                      arguments.file, *check.fault);
+  if (check.unevaluable > 0)
+    say(fmt::format("{} equations cannot be evaluated near the start", check.unevaluable));
+  say(fmt::format("sampled near the start: C = {:.4g}, eta = {:.3f}{}", check.norm, check.eta,
+                  check.eta < 1 ? "" : " (the proofs need eta < 1)"));
   say("The job is valid.");
 }
 

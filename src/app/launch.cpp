@@ -32,25 +32,34 @@ Launch::Launch(const RunArguments& arguments, const Job& job, std::size_t ranks)
   identity_ = identify(job);
   if (arguments.fresh) return;
   found_ = folder_.read_newest_checkpoint(say);
-  if (!found_ && arguments.resume) throw input_error("{}: there is no checkpoint to resume from; check --out, or leave out --resume", folder_.path().string());
+  if (!found_ && arguments.resume)
+    throw input_error(
+        "{}: there is no checkpoint to resume from; check --out, or leave out --resume",
+        folder_.path().string());
   if (!found_) {
     folder_.require_no_outputs();
-  } else if (const auto changes = differences(found_->identity, found_->job, identity_, job); !changes.empty()) {
-    throw input_error("{}: this folder holds a run of another job: {}; undo the change, choose another folder with --out, or "
-                      "start anew with --fresh, which moves the old run aside", folder_.path().string(), listed(changes));
+  } else if (const auto changes = differences(found_->identity, found_->job, identity_, job);
+             !changes.empty()) {
+    throw input_error(
+        "{}: this folder holds a run of another job: {}; undo the change, choose another folder "
+        "with --out, or "
+        "start anew with --fresh, which moves the old run aside",
+        folder_.path().string(), listed(changes));
   }
 }
 
 bool Launch::has_result() const {
   const auto summary = read_summary(folder_.summary());
-  return summary && summary->value("stop_reason", "") == state_.stop_reason && fs::exists(folder_.result());
+  return summary && summary->value("stop_reason", "") == state_.stop_reason &&
+         fs::exists(folder_.result());
 }
 
 std::optional<ExitCode> Launch::finished_already() {
   if (!found_) return std::nullopt;
   state_ = std::move(found_->state);
   if (!same_budget(found_->identity, identity_) || !has_result()) return std::nullopt;
-  say(fmt::format("{} holds this run, already finished; no new work was done.\n{}", folder_.path().string(), outcome_text(*read_summary(folder_.summary()))));
+  say(fmt::format("{} holds this run, already finished; no new work was done.\n{}",
+                  folder_.path().string(), outcome_text(*read_summary(folder_.summary()))));
   return ExitCode::finished;
 }
 
@@ -62,9 +71,11 @@ void Launch::prepare(const Job& resolved, Setup& setup) {
   job_ = &resolved;
   setup_ = &setup;
   const Description& description = setup.problem->description;
-  inform(fmt::format("{}: {} equations, {} unknowns; {} on {} worker{}{}, {} kernels", resolved.kind(), description.equations, description.unknowns,
-                     *resolved.text("method.name"), setup.settings.workers(), setup.settings.workers() == 1 ? "" : "s",
-                     ranks_ == 1 ? " in one process" : "", instruction_set_name()));
+  inform(fmt::format("{}: {} equations, {} unknowns; {} on {} worker{}{}, {} kernels",
+                     resolved.kind(), description.equations, description.unknowns,
+                     *resolved.text("method.name"), setup.settings.workers(),
+                     setup.settings.workers() == 1 ? "" : "s", ranks_ == 1 ? " in one process" : "",
+                     instruction_set_name()));
   for (const std::string& note : description.notes) inform(note);
   writer_.emplace(folder_, to_toml(resolved.values()), identity_);
   found_ ? resume() : start_anew();
@@ -74,19 +85,22 @@ void Launch::prepare(const Job& resolved, Setup& setup) {
 
 void Launch::start_anew() {
   state_.x = setup_->problem->start();
-  if (const auto aside = folder_.move_outputs_aside()) say(fmt::format("the earlier run was moved to {}", aside->string()));
+  if (const auto aside = folder_.move_outputs_aside())
+    say(fmt::format("the earlier run was moved to {}", aside->string()));
   writer_->write_now(state_);  // from now on the folder says which job it belongs to
 }
 
 void Launch::resume() {
   const Description& description = setup_->problem->description;
   if (state_.x.size() != description.unknowns || state_.x.precision() != description.precision) {
-    throw input_error("{}: the checkpoint has {} unknowns, but the job now has {}; start anew with --fresh", folder_.path().string(),
-                      state_.x.size(), description.unknowns);
+    throw input_error(
+        "{}: the checkpoint has {} unknowns, but the job now has {}; start anew with --fresh",
+        folder_.path().string(), state_.x.size(), description.unknowns);
   }
   ended_by_ = reason_named(state_.stop_reason);
   if (ended_by_ && still_holds(*ended_by_, setup_->settings.stop, state_.steps)) return;
-  inform(fmt::format("resuming from step {} (epoch {:.2f})", state_.steps, setup_->settings.epochs_in(state_.steps)));
+  inform(fmt::format("resuming from step {} (epoch {:.2f})", state_.steps,
+                     setup_->settings.epochs_in(state_.steps)));
   state_.stop_reason.clear();
   // First the checkpoint stops claiming to be finished, and only then does its result go.
   if (std::exchange(ended_by_, std::nullopt)) writer_->write_now(state_);
@@ -94,13 +108,16 @@ void Launch::resume() {
 }
 
 ExitCode Launch::solve(Transport& transport) {
-  Supervisor supervisor(arguments_, *job_, setup_->settings, folder_, *writer_, facts_, clock_, state_);
+  Supervisor supervisor(arguments_, *job_, setup_->settings, folder_, *writer_, facts_, clock_,
+                        state_);
   std::optional<StopReason> reason = ended_by_;
   Outcome outcome;
   try {
     Server server(*setup_->problem, setup_->settings, setup_->truth, state_, transport, supervisor);
     if (reason && has_result()) {
-      say(fmt::format("{} holds this run, already finished; the new budget asks for no more steps, so no new work was done.\n{}",
+      say(
+          fmt::format("{} holds this run, already finished; the new budget asks for no more steps, "
+                      "so no new work was done.\n{}",
                       folder_.path().string(), outcome_text(*read_summary(folder_.summary()))));
       return ExitCode::finished;
     }
@@ -118,10 +135,12 @@ ExitCode Launch::solve(Transport& transport) {
 }
 
 ExitCode Launch::finish(StopReason reason, const Outcome& outcome) {
-  const Summary summary = write_results(folder_, *job_, *setup_, state_, reason, outcome, facts_, clock_);
+  const Summary summary =
+      write_results(folder_, *job_, *setup_, state_, reason, outcome, facts_, clock_);
   fs::remove(folder_.progress());
   fs::remove(folder_.stop_request());
-  say(fmt::format("{}Results are in {}; open {}", outcome_text(summary), folder_.path().string(), folder_.report().string()));
+  say(fmt::format("{}Results are in {}; open {}", outcome_text(summary), folder_.path().string(),
+                  folder_.report().string()));
   return is_interruption(reason) ? ExitCode::stopped_early : ExitCode::finished;
 }
 

@@ -8,7 +8,8 @@
 namespace psgd {
 namespace {
 
-constexpr const char* introduction = R"(Solves large systems of equations F_i(x) = y_i by projective stochastic gradient steps.
+constexpr const char* introduction =
+    R"(Solves large systems of equations F_i(x) = y_i by projective stochastic gradient steps.
 
   mpirun -n 16 psgd_mpi job.toml    rank 0 is the server, the others are workers
   psgd_mpi job.toml                 the same in one process
@@ -36,41 +37,65 @@ struct CommandLine {
   std::string folder;
   std::string file;
   std::size_t ranks = 2;
+  std::size_t steps = 1500;
   std::function<void()> subcommand;
 
   CLI::Option* add_job(CLI::App& command) {
-    command.add_option("--set", run.job.assignments, "Change one key of the job")->type_name("section.key=VALUE")->allow_extra_args(false);
+    command.add_option("--set", run.job.assignments, "Change one key of the job")
+        ->type_name("section.key=VALUE")
+        ->allow_extra_args(false);
     return command.add_option("JOB", run.job.file, "The job, a TOML file");
   }
 
-  CLI::App& add_command(const std::string& name, const std::string& help, std::function<void()> action) {
-    return *app.add_subcommand(name, help)->footer("")->callback([this, action = std::move(action)] { subcommand = action; });
+  CLI::App& add_command(const std::string& name, const std::string& help,
+                        std::function<void()> action) {
+    return *app.add_subcommand(name, help)
+                ->footer("")
+                ->callback([this, action = std::move(action)] { subcommand = action; });
   }
 
   CommandLine() {
-    app.footer(closing)->require_subcommand(0, 1)->set_version_flag("--version", "psgd_mpi " PSGD_VERSION);
+    app.footer(closing)->require_subcommand(0, 1)->set_version_flag("--version",
+                                                                    "psgd_mpi " PSGD_VERSION);
     add_job(app);
-    app.add_option("--out", run.folder, "The output folder; by default the job's name with .out")->type_name("DIR");
-    app.add_flag("--resume", run.resume, "Insist on a checkpoint")->excludes(app.add_flag("--fresh", run.fresh, "Move an earlier run aside and start anew"));
+    app.add_option("--out", run.folder, "The output folder; by default the job's name with .out")
+        ->type_name("DIR");
+    app.add_flag("--resume", run.resume, "Insist on a checkpoint")
+        ->excludes(app.add_flag("--fresh", run.fresh, "Move an earlier run aside and start anew"));
     app.add_flag("--quiet", run.quiet, "Print only the outcome");
     app.add_flag("--trace", run.trace, "Write trace.csv, a line for each merged update");
 
-    CLI::App& check = add_command("check", "Validate a job; print its sizes and memory, and test its derivatives", [this] { check_command(run.job, ranks); });
+    CLI::App& check =
+        add_command("check", "Validate a job; print its sizes and memory, and test its derivatives",
+                    [this] { check_command(run.job, ranks); });
     add_job(check)->required();
-    check.add_option("--ranks", ranks, "The rank count to estimate the memory for")->check(CLI::Range(1, 1000000));
-    add_command("status", "Show the progress of a running, stopped or finished run", [this] { status_command(folder); })
-        .add_option("DIR", folder, "The output folder")->required();
-    add_command("stop", "Ask a run to checkpoint and stop", [this] { stop_command(folder); }).add_option("DIR", folder, "The output folder")->required();
-    CLI::App& report = add_command("report", "Write a run's report, or compare several runs", [this] { report_command(folders, file); });
+    check.add_option("--ranks", ranks, "The rank count to estimate the memory for")
+        ->check(CLI::Range(1, 1000000));
+    add_command("status", "Show the progress of a running, stopped or finished run",
+                [this] { status_command(folder); })
+        .add_option("DIR", folder, "The output folder")
+        ->required();
+    add_command("stop", "Ask a run to checkpoint and stop", [this] { stop_command(folder); })
+        .add_option("DIR", folder, "The output folder")
+        ->required();
+    CLI::App& report = add_command("report", "Write a run's report, or compare several runs",
+                                   [this] { report_command(folders, file); });
     report.add_option("DIR", folders, "Output folders")->required();
-    report.add_option("-o,--output", file, "By default DIR/report.html, or comparison.html for several folders");
-    CLI::App& predict = add_command("predict", "Print a trained network's predictions as CSV", [this] { predict_command(folder, file); });
+    report.add_option("-o,--output", file,
+                      "By default DIR/report.html, or comparison.html for several folders");
+    CLI::App& predict = add_command("predict", "Print a trained network's predictions as CSV",
+                                    [this] { predict_command(folder, file); });
     predict.add_option("DIR", folder, "The output folder")->required();
     predict.add_option("INPUT", file, "A table or an array")->required();
-    CLI::App& pretrain = add_command("pretrain", "Learn a subspace for the job's prior", [this] { pretrain_command(run.job, file); });
+    CLI::App& pretrain = add_command("pretrain", "Learn a subspace for the job's prior",
+                                     [this] { pretrain_command(run.job, file, steps); });
     add_job(pretrain)->required();
     pretrain.add_option("-o,--output", file, "The HDF5 file to write")->required();
-    add_command("reference", "Print every job key, as Markdown", [] { std::cout << option_reference(); });
+    pretrain.add_option("--steps", steps, "Training steps")
+        ->check(CLI::Range(2, 100000000))
+        ->capture_default_str();
+    add_command("reference", "Print every job key, as Markdown",
+                [] { std::cout << option_reference(); });
   }
 };
 

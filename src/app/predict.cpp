@@ -7,11 +7,14 @@
 namespace psgd {
 namespace {
 
-/// A spreadsheet runs a cell that begins like a formula, quoted or not; an apostrophe keeps it text.
+/// A spreadsheet runs a cell that begins like a formula, quoted or not; an apostrophe keeps it
+/// text.
 std::string csv_cell(std::string text, bool is_alone) {
-  if (text.find_first_of("=+-@\t\r") == 0 && !parse_number(text, Decimal::point)) text.insert(text.begin(), '\'');
+  if (text.find_first_of("=+-@\t\r") == 0 && !parse_number(text, Decimal::point))
+    text.insert(text.begin(), '\'');
   // Most readers would skip an empty line.
-  if (text.find_first_of(",\"\n\r") == std::string::npos && !(is_alone && text.empty())) return text;
+  if (text.find_first_of(",\"\n\r") == std::string::npos && !(is_alone && text.empty()))
+    return text;
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
@@ -21,14 +24,22 @@ std::string csv_cell(std::string text, bool is_alone) {
 
 void predict_command(const std::string& folder, const std::string& input) {
   const std::filesystem::path file = RunFolder(folder).result();
-  if (!std::filesystem::exists(file)) throw input_error("{}: no such file; name the output folder of a run that has finished or stopped", file.string());
+  if (!std::filesystem::exists(file))
+    throw input_error(
+        "{}: no such file; name the output folder of a run that has finished or stopped",
+        file.string());
   const StoredResult result = read_result(file);
   Job job = Job::parse(result.job, file);
-  if (job.kind() != "network") throw input_error("{}: this run solved a {} problem, and only a network predicts", folder, job.kind());
-  predict(job, result.attachments, Source::parse(input, {}), [](const std::vector<std::string>& cells) {
-    for (const std::string& cell : cells) std::cout << csv_cell(cell, cells.size() == 1) << (&cell == &cells.back() ? '\n' : ',');
-  });
-  if (!std::cout.flush()) throw solver_error("the predictions could not all be written; free some space");
+  if (job.kind() != "network")
+    throw input_error("{}: this run solved a {} problem, and only a network predicts", folder,
+                      job.kind());
+  predict(
+      job, result.attachments, Source::parse(input, {}), [](const std::vector<std::string>& cells) {
+        for (const std::string& cell : cells)
+          std::cout << csv_cell(cell, cells.size() == 1) << (&cell == &cells.back() ? '\n' : ',');
+      });
+  if (!std::cout.flush())
+    throw solver_error("the predictions could not all be written; free some space");
 }
 
 }  // namespace psgd

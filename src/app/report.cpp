@@ -13,13 +13,17 @@ void report_command(const std::vector<std::string>& folders, const std::string& 
     RunFolder folder(name);
     runs.push_back(read_record(folder));
   }
-  const std::filesystem::path file = !output.empty() ? output : folders.size() == 1 ? RunFolder(folders[0]).report().string() : "comparison.html";
+  const std::filesystem::path file = !output.empty()       ? output
+                                     : folders.size() == 1 ? RunFolder(folders[0]).report().string()
+                                                           : "comparison.html";
   if (std::filesystem::exists(file)) {
     if (read_text_file(file).find(" - psgd_mpi</title>") == std::string::npos) {
-      throw input_error("{}: this file exists and is no report; name another with -o", file.string());
+      throw input_error("{}: this file exists and is no report; name another with -o",
+                        file.string());
     }
   } else if (!std::filesystem::is_directory(std::filesystem::absolute(file).parent_path())) {
-    throw input_error("{}: its folder does not exist; make it, or name another file with -o", file.string());
+    throw input_error("{}: its folder does not exist; make it, or name another file with -o",
+                      file.string());
   }
   replace_text_file(file, report_html(runs));
   say(fmt::format("Wrote {}", file.string()));

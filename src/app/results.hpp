@@ -13,7 +13,8 @@ Summary run_facts(const Job& job, const Setup& setup, std::size_t ranks);
 void add_counters(Summary& summary, const RunState& state, const Settings& settings);
 
 /// Writes the result, the pictures, the report and, last, the summary, which it returns.
-Summary write_results(const RunFolder& folder, const Job& job, Setup& setup, const RunState& state, StopReason reason,
-                      const Outcome& outcome, const Summary& facts, const Stopwatch& clock);
+Summary write_results(const RunFolder& folder, const Job& job, Setup& setup, const RunState& state,
+                      StopReason reason, const Outcome& outcome, const Summary& facts,
+                      const Stopwatch& clock);
 
 }  // namespace psgd

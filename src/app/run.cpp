@@ -16,7 +16,9 @@ ExitCode run_in_one_process(const RunArguments& arguments) {
   std::vector<Job> jobs(setups.size(), job);
   {
     const auto notice = arguments.quiet ? nullptr : std::make_unique<LoadingNotice>();
-    run_local_team(setups.size(), [&](Team& team) { setups[team.shard.index] = set_up(jobs[team.shard.index], team); });
+    run_local_team(setups.size(), [&](Team& team) {
+      setups[team.shard.index] = set_up(jobs[team.shard.index], team);
+    });
   }
   std::vector<Worker> workers;
   workers.reserve(setups.size());
@@ -24,7 +26,9 @@ ExitCode run_in_one_process(const RunArguments& arguments) {
   const Settings& settings = setups[0].settings;
   Costs costs;
   costs.evaluation = costs.step * static_cast<double>(settings.shard_sizes[0]) / 2;
-  const auto handle = [&](std::size_t index, const Message& message, Outbox& outbox) { workers[index].handle(message, outbox); };
+  const auto handle = [&](std::size_t index, const Message& message, Outbox& outbox) {
+    workers[index].handle(message, outbox);
+  };
   MemoryTransport transport(workers.size(), handle, settings.seed, costs);
   launch.prepare(jobs[0], setups[0]);
   return launch.solve(transport);
@@ -34,7 +38,10 @@ void require_one_version(Team& team) {
   const std::string version = fmt::format("{} (protocol {})", PSGD_VERSION, protocol_version);
   const std::vector<std::string> all = team.gather_bytes(version);
   for (std::size_t rank = 0; rank < all.size(); ++rank) {
-    if (all[rank] != all[0]) throw input_error("rank {} runs psgd_mpi {}, but rank 0 runs {}; install one release on all nodes", rank, all[rank], all[0]);
+    if (all[rank] != all[0])
+      throw input_error(
+          "rank {} runs psgd_mpi {}, but rank 0 runs {}; install one release on all nodes", rank,
+          all[rank], all[0]);
   }
 }
 

@@ -6,7 +6,9 @@ namespace psgd {
 
 void status_command(const std::string& folder) {
   const Summary summary = read_status(RunFolder(folder));
-  say(summary.contains("steps") || !summary.value("live", false) ? outcome_text(summary) : "The run is running, and still loading its data.");
+  say(summary.contains("steps") || !summary.value("live", false)
+          ? outcome_text(summary)
+          : "The run is running, and still loading its data.");
 }
 
 }  // namespace psgd

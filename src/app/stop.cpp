@@ -12,7 +12,8 @@ void stop_command(const std::string& folder) {
   // Where locks do not reach other nodes, a run that looks killed may be live. A new launch
   // discards the request.
   if (is_live || !summary.contains("stop_reason")) replace_text_file(run.stop_request(), "");
-  say(is_live ? "The run was asked to write a checkpoint and stop." : "No run is using this folder now. " + outcome_sentence(summary));
+  say(is_live ? "The run was asked to write a checkpoint and stop."
+              : "No run is using this folder now. " + outcome_sentence(summary));
 }
 
 }  // namespace psgd

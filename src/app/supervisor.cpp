@@ -5,10 +5,18 @@
 
 namespace psgd {
 
-Supervisor::Supervisor(const RunArguments& arguments, const Job& job, const Settings& settings, RunFolder& folder, CheckpointWriter& writer,
-                       const Summary& facts, const Stopwatch& launch_clock, const RunState& state)
-    : settings_(settings), folder_(folder), writer_(writer), facts_(facts), clock_(launch_clock), wall_time_(job.seconds("stop.wall_time")),
-      checkpoint_every_(*job.seconds("output.checkpoint_every")), traces_(arguments.trace), last_checkpoint_time_(launch_clock.seconds()),
+Supervisor::Supervisor(const RunArguments& arguments, const Job& job, const Settings& settings,
+                       RunFolder& folder, CheckpointWriter& writer, const Summary& facts,
+                       const Stopwatch& launch_clock, const RunState& state)
+    : settings_(settings),
+      folder_(folder),
+      writer_(writer),
+      facts_(facts),
+      clock_(launch_clock),
+      wall_time_(job.seconds("stop.wall_time")),
+      checkpoint_every_(*job.seconds("output.checkpoint_every")),
+      traces_(arguments.trace),
+      last_checkpoint_time_(launch_clock.seconds()),
       last_checkpoint_step_(state.steps) {
   if (!arguments.quiet) line_.emplace(settings, state.steps);
 }
@@ -24,7 +32,8 @@ Summary Supervisor::progress_of(const RunState& state) const {
 
 std::optional<StopReason> Supervisor::tick(const RunState& state) {
   const double now = clock_.seconds();
-  if (now - last_checkpoint_time_ >= checkpoint_every_ && state.steps != last_checkpoint_step_ && writer_.is_idle()) {
+  if (now - last_checkpoint_time_ >= checkpoint_every_ && state.steps != last_checkpoint_step_ &&
+      writer_.is_idle()) {
     writer_.write_in_background(state);
     last_checkpoint_time_ = now;
     last_checkpoint_step_ = state.steps;
@@ -39,10 +48,13 @@ std::optional<StopReason> Supervisor::tick(const RunState& state) {
   if (now >= next_progress_) {
     next_progress_ = now + std::clamp(now / 20, 0.5, 10.0);
     // The server must not wait for the disk. If it is full, the next checkpoint says so.
-    writing_progress_ = std::async(std::launch::async, write_summary, folder_.progress(), progress_of(state));
+    writing_progress_ =
+        std::async(std::launch::async, write_summary, folder_.progress(), progress_of(state));
   }
   std::error_code ignored;
-  return std::filesystem::exists(folder_.stop_request(), ignored) ? std::optional(StopReason::requested) : std::nullopt;
+  return std::filesystem::exists(folder_.stop_request(), ignored)
+             ? std::optional(StopReason::requested)
+             : std::nullopt;
 }
 
 void Supervisor::merged(const MergedUpdate& update, const RunState& state) {
@@ -52,8 +64,11 @@ void Supervisor::merged(const MergedUpdate& update, const RunState& state) {
     trace_.open(folder_.trace(), std::ios::app);
     if (is_new) trace_ << "worker,equation,batch,residual,step,staleness,t,steps_done\n";
   }
-  trace_ << fmt::format("{},{},{},{},{},{},{},{}\n", update.worker, update.equation, update.steps, update.residual, update.step, update.staleness, update.t, state.steps);
-  if (!trace_) throw solver_error("{}: cannot be written; free some space, or run without --trace", folder_.trace().string());
+  trace_ << fmt::format("{},{},{},{},{},{},{},{}\n", update.worker, update.equation, update.steps,
+                        update.residual, update.step, update.staleness, update.t, state.steps);
+  if (!trace_)
+    throw solver_error("{}: cannot be written; free some space, or run without --trace",
+                       folder_.trace().string());
 }
 
 void Supervisor::note_failure(const RunState& state, const Error& failure) {

@@ -15,8 +15,9 @@ namespace psgd {
 class Supervisor final : public Observer {
  public:
   /// `launch_clock` began before the data was loaded.
-  Supervisor(const RunArguments& arguments, const Job& job, const Settings& settings, RunFolder& folder, CheckpointWriter& writer,
-             const Summary& facts, const Stopwatch& launch_clock, const RunState& state);
+  Supervisor(const RunArguments& arguments, const Job& job, const Settings& settings,
+             RunFolder& folder, CheckpointWriter& writer, const Summary& facts,
+             const Stopwatch& launch_clock, const RunState& state);
 
   std::optional<StopReason> tick(const RunState& state) override;
   void merged(const MergedUpdate& update, const RunState& state) override;

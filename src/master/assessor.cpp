@@ -9,14 +9,19 @@ namespace psgd {
 
 double Assessor::judged_residual(const Measurement& total) const {
   const auto equations = static_cast<double>(problem_.description.equations);
-  return std::sqrt(total.residual_square * equations / (equations - static_cast<double>(total.unevaluable)));
+  return std::sqrt(total.residual_square * equations /
+                   (equations - static_cast<double>(total.unevaluable)));
 }
 
 Metrics Assessor::row_of(const Snapshot& snapshot, const RunState& state) {
-  const bool no_step = state.unevaluable >= state.steps && state.steps >= std::clamp<std::uint64_t>(settings_.stop.budget, 1, settings_.epoch_steps);
+  const bool no_step =
+      state.unevaluable >= state.steps &&
+      state.steps >= std::clamp<std::uint64_t>(settings_.stop.budget, 1, settings_.epoch_steps);
   if (snapshot.total.unevaluable == problem_.description.equations || no_step) {
-    throw solver_error("no equation can be evaluated at step {}; choose another problem.start, or bounds "
-                       "that keep x where the model is defined", snapshot.step);
+    throw solver_error(
+        "no equation can be evaluated at step {}; choose another problem.start, or bounds "
+        "that keep x where the model is defined",
+        snapshot.step);
   }
   Metrics row = problem_.metrics(snapshot.total);
   const double residual = std::sqrt(snapshot.total.residual_square);
@@ -24,8 +29,10 @@ Metrics Assessor::row_of(const Snapshot& snapshot, const RunState& state) {
   const double first = earlier == state.history.end() ? residual : earlier->second.front();
   constexpr double hopeless = 1e8;
   if (!std::isfinite(residual) || residual > hopeless * std::max(first, settings_.data_norm)) {
-    throw solver_error("the run diverged: by step {} the residual grew from {:.3g} to {:.3g}; lower method.{}",
-                       snapshot.step, first, residual, settings_.rule.projective ? "theta or set method.max_step" : "step");
+    throw solver_error(
+        "the run diverged: by step {} the residual grew from {:.3g} to {:.3g}; lower method.{}",
+        snapshot.step, first, residual,
+        settings_.rule.projective ? "theta or set method.max_step" : "step");
   }
   row["step"] = static_cast<double>(snapshot.step);
   row["seconds"] = snapshot.seconds;
@@ -33,7 +40,8 @@ Metrics Assessor::row_of(const Snapshot& snapshot, const RunState& state) {
   if (truth_.size != 0) {
     const auto shown = problem_.present(snapshot.x.values);
     const double size = squared_norm(truth_);
-    row["error"] = std::sqrt(squared_distance(shown ? shown->view() : snapshot.x.values, truth_) / (size > 0 ? size : 1));
+    row["error"] = std::sqrt(squared_distance(shown ? shown->view() : snapshot.x.values, truth_) /
+                             (size > 0 ? size : 1));
   }
   return row;
 }
@@ -47,16 +55,21 @@ void Assessor::record(const Metrics& row, const Snapshot& snapshot, RunState& st
   state.best = Vector::copy_of(snapshot.x.values);
 }
 
-std::optional<StopReason> Assessor::assess(const Snapshot& snapshot, RunState& state, Iterate& iterate) {
+std::optional<StopReason> Assessor::assess(const Snapshot& snapshot, RunState& state,
+                                           Iterate& iterate) {
   const Metrics row = row_of(snapshot, state);
   record(row, snapshot, state);
   state.next_mark = settings_.mark_after(snapshot.step);
   const double residual = judged_residual(snapshot.total);
   if (const auto met = settings_.stop.met_by(residual)) return met;
-  const double loss = row.contains(selection_metric) ? row.at(selection_metric) : residual;
+  // Near the noise level the residual itself hardly falls, however well the run goes.
+  const double excess = std::sqrt(
+      std::max(0.0, (residual - settings_.plain_delta) * (residual + settings_.plain_delta)));
+  const double loss = row.contains(selection_metric) ? row.at(selection_metric) : excess;
   bool stalled = settings_.stop.has_stalled(state, snapshot.step, loss);
   if (settings_.cooling != Cooling::none) {
-    const bool at_rest = review_least_squares(state, iterate, settings_, snapshot.x.values, residual);
+    const bool at_rest =
+        review_least_squares(state, iterate, settings_, snapshot.x.values, residual);
     if (!settings_.stop.patience) stalled = at_rest && settings_.stop.stalls;
   }
   return stalled ? std::optional(StopReason::stalled) : std::nullopt;

@@ -22,7 +22,8 @@ struct Snapshot {
 class Assessor {
  public:
   /// `truth` may be empty.
-  Assessor(Problem& problem, const Settings& settings, View truth) : problem_(problem), settings_(settings), truth_(truth) {}
+  Assessor(Problem& problem, const Settings& settings, View truth)
+      : problem_(problem), settings_(settings), truth_(truth) {}
 
   /// A row of the history. Throws if the run has failed.
   Metrics row_of(const Snapshot& snapshot, const RunState& state);

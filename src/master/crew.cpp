@@ -5,7 +5,8 @@
 namespace psgd {
 
 Crew::~Crew() {
-  for (std::size_t worker = 0; worker < records.size(); ++worker) transport_.send(worker, {Shutdown{}});
+  for (std::size_t worker = 0; worker < records.size(); ++worker)
+    transport_.send(worker, {Shutdown{}});
   for (std::size_t gone = 0; gone < records.size();) {
     const auto delivery = transport_.receive();
     if (delivery && std::holds_alternative<Goodbye>(delivery->message.header)) ++gone;
@@ -18,7 +19,8 @@ std::optional<Delivery> Crew::receive() {
   idle_seconds_ += waiting.seconds();
   if (!delivery) return std::nullopt;
   auto& header = delivery->message.header;
-  if (const auto* failure = std::get_if<Failure>(&header)) throw Error(failure->code, failure->message);
+  if (const auto* failure = std::get_if<Failure>(&header))
+    throw Error(failure->code, failure->message);
   if (auto* ready = std::get_if<Ready>(&header)) {
     footprints_[delivery->worker] = std::move(ready->footprint);
     ++ready_;

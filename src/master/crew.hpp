@@ -24,7 +24,8 @@ struct WorkerRecord {
 /// them home.
 class Crew {
  public:
-  Crew(Transport& transport, std::size_t workers) : records(workers), transport_(transport), footprints_(workers) {}
+  Crew(Transport& transport, std::size_t workers)
+      : records(workers), transport_(transport), footprints_(workers) {}
   /// Waits until every worker has said goodbye, so that no rank is left waiting.
   ~Crew();
   Crew(const Crew&) = delete;

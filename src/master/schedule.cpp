@@ -6,7 +6,10 @@
 namespace psgd {
 
 Schedule::Schedule(RunState& state, const Settings& settings)
-    : state_(state), settings_(settings), wanted_(settings.workers()), assigned_steps_(state.steps),
+    : state_(state),
+      settings_(settings),
+      wanted_(settings.workers()),
+      assigned_steps_(state.steps),
       final_quotas_(quotas(settings.stop.budget)) {
   bool fits = state.drawn.size() == settings.workers();
   if (fits && settings.lockstep) {
@@ -25,7 +28,8 @@ std::vector<std::uint64_t> Schedule::quotas(std::uint64_t steps) const {
   std::vector<std::uint64_t> shares;
   // Rounded one worker after another, so that no share falls as the steps grow.
   for (const std::size_t size : settings_.shard_sizes) {
-    const auto part = size == 0 ? 0 : static_cast<std::uint64_t>((Wide{left} * size + equations / 2) / equations);
+    const auto part =
+        size == 0 ? 0 : static_cast<std::uint64_t>((Wide{left} * size + equations / 2) / equations);
     shares.push_back(epochs * size + part);
     left -= part;
     equations -= size;
@@ -34,7 +38,8 @@ std::vector<std::uint64_t> Schedule::quotas(std::uint64_t steps) const {
 }
 
 std::uint64_t Schedule::round_boundary() const {
-  const std::uint64_t epoch_end = (state_.steps / settings_.epoch_steps + 1) * settings_.epoch_steps;
+  const std::uint64_t epoch_end =
+      (state_.steps / settings_.epoch_steps + 1) * settings_.epoch_steps;
   return std::min({epoch_end, state_.next_mark, settings_.stop.budget});
 }
 
@@ -55,19 +60,24 @@ std::vector<Schedule::Batch> Schedule::next_round() {
   const auto most = quotas(round_boundary());
   for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
     if (most[worker] <= assigned_[worker]) continue;
-    round.push_back(assign(worker, std::min<std::uint64_t>(settings_.local_steps, most[worker] - assigned_[worker])));
+    round.push_back(assign(
+        worker, std::min<std::uint64_t>(settings_.local_steps, most[worker] - assigned_[worker])));
   }
   return round;
 }
 
 double Schedule::epochs_held(std::size_t worker) const {
-  return static_cast<double>(assigned_[worker] - held_from_[worker]) / static_cast<double>(settings_.shard_sizes[worker]);
+  return static_cast<double>(assigned_[worker] - held_from_[worker]) /
+         static_cast<double>(settings_.shard_sizes[worker]);
 }
 
 std::vector<Schedule::Batch> Schedule::next_batches(bool hold_leaders) {
   const auto allowed = [&](std::size_t worker) {
-    std::uint64_t count = std::min<std::uint64_t>(settings_.local_steps, settings_.stop.budget - assigned_steps_);
-    if (settings_.balanced) count = std::min(count, std::max(final_quotas_[worker], assigned_[worker]) - assigned_[worker]);
+    std::uint64_t count =
+        std::min<std::uint64_t>(settings_.local_steps, settings_.stop.budget - assigned_steps_);
+    if (settings_.balanced)
+      count =
+          std::min(count, std::max(final_quotas_[worker], assigned_[worker]) - assigned_[worker]);
     return settings_.shard_sizes[worker] == 0 ? 0 : count;
   };
   if (!hold_leaders) held_from_.clear();
@@ -79,17 +89,21 @@ std::vector<Schedule::Batch> Schedule::next_batches(bool hold_leaders) {
   std::vector<Batch> batches;
   for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
     if (!wanted_[worker] || allowed(worker) == 0) continue;
-    const double lead = 1.5 * static_cast<double>(settings_.local_steps) / static_cast<double>(settings_.shard_sizes[worker]);
-    if (!hold_leaders || epochs_held(worker) <= slowest + lead) batches.push_back(assign(worker, allowed(worker)));
+    const double lead = 1.5 * static_cast<double>(settings_.local_steps) /
+                        static_cast<double>(settings_.shard_sizes[worker]);
+    if (!hold_leaders || epochs_held(worker) <= slowest + lead)
+      batches.push_back(assign(worker, allowed(worker)));
   }
   return batches;
 }
 
-bool Schedule::all_moved_since(const std::vector<std::uint64_t>& earlier, std::uint64_t steps) const {
+bool Schedule::all_moved_since(const std::vector<std::uint64_t>& earlier,
+                               std::uint64_t steps) const {
   const double fair = 0.5 * std::min(1.0, settings_.epochs_in(steps));
   for (std::size_t worker = 0; worker < earlier.size(); ++worker) {
     const double share = fair * static_cast<double>(settings_.shard_sizes[worker]);
-    if (static_cast<double>(state_.drawn[worker] - earlier[worker]) < std::floor(share)) return false;
+    if (static_cast<double>(state_.drawn[worker] - earlier[worker]) < std::floor(share))
+      return false;
   }
   return true;
 }

@@ -26,7 +26,9 @@ class Schedule {
   void note_request(std::size_t worker, Region region) { wanted_[worker] = std::move(region); }
   void forget_requests();
   [[nodiscard]] std::uint64_t next_draw(std::size_t worker) const { return assigned_[worker]; }
-  [[nodiscard]] bool owes_update(std::size_t worker) const { return assigned_[worker] > state_.drawn[worker]; }
+  [[nodiscard]] bool owes_update(std::size_t worker) const {
+    return assigned_[worker] > state_.drawn[worker];
+  }
   /// Steps that were handed out and are not merged yet.
   [[nodiscard]] std::uint64_t outstanding() const { return assigned_steps_ - state_.steps; }
 
@@ -39,7 +41,8 @@ class Schedule {
 
   /// Whether each worker has done a fair part of the steps since it had drawn `earlier`. Without
   /// this test, evaluations would take all the time of a slow worker.
-  [[nodiscard]] bool all_moved_since(const std::vector<std::uint64_t>& earlier, std::uint64_t steps) const;
+  [[nodiscard]] bool all_moved_since(const std::vector<std::uint64_t>& earlier,
+                                     std::uint64_t steps) const;
 
  private:
   /// Each worker's draws when the run has `steps`, in proportion to the shards' sizes.

@@ -5,11 +5,31 @@
 #include "numerics/kernels.hpp"
 
 namespace psgd {
+namespace {
 
-Server::Server(Problem& problem, const Settings& settings, View truth, RunState& state, Transport& transport, Observer& observer)
-    : problem_(problem), settings_(settings), state_(state), observer_(observer), iterate_(state, settings),
-      schedule_(state, settings), assessor_(problem, settings, truth), crew_(transport, settings.workers()),
-      last_weights_(settings.workers(), std::min(1.0, settings.max_merge)), drawn_at_launch_(state.drawn),
+/// Removes from the gradient what would undo the last step. A projective step along the rest lands
+/// in both half-spaces, so it is monotone too, and it does not zigzag.
+void conjugate(View gradient, Vector& direction) {
+  if (direction.empty()) direction = Vector(gradient.precision, gradient.size);
+  const double undone = -dot(gradient, direction);
+  scale(direction, undone > 0 ? undone / squared_norm(direction) : 0);
+  add_scaled(1, gradient, direction);
+}
+
+}  // namespace
+
+Server::Server(Problem& problem, const Settings& settings, View truth, RunState& state,
+               Transport& transport, Observer& observer)
+    : problem_(problem),
+      settings_(settings),
+      state_(state),
+      observer_(observer),
+      iterate_(state, settings),
+      schedule_(state, settings),
+      assessor_(problem, settings, truth),
+      crew_(transport, settings.workers()),
+      last_weights_(settings.workers(), std::min(1.0, settings.max_merge)),
+      drawn_at_launch_(state.drawn),
       seconds_at_launch_(state.seconds) {
   begin_workers();
 }
@@ -42,11 +62,13 @@ void Server::wait() {
 bool Server::evaluation_is_due() const {
   if (crew_.is_evaluating() || state_.steps < state_.next_mark) return false;
   if (settings_.lockstep || !last_evaluated_) return true;
-  return schedule_.all_moved_since(last_evaluated_->drawn, state_.next_mark - last_evaluated_->step);
+  return schedule_.all_moved_since(last_evaluated_->drawn,
+                                   state_.next_mark - last_evaluated_->step);
 }
 
 Evaluate Server::routine_evaluation() const {
-  return {.thorough = problem_.description.has_metrics && (settings_.stop.discrepancy || settings_.stop.tolerance)};
+  return {.thorough = problem_.description.has_metrics &&
+                      (settings_.stop.discrepancy || settings_.stop.tolerance)};
 }
 
 StopReason Server::run_batches() {
@@ -64,7 +86,8 @@ StopReason Server::run_batches() {
       if (was_settling != (state_.settling_from != 0)) begin_workers();
     }
     if (evaluation_is_due()) begin_evaluation(Payload(iterate_.snapshot()), routine_evaluation());
-    if (state_.steps >= settings_.stop.budget && !crew_.is_evaluating()) return settings_.stop.budget_reason;
+    if (state_.steps >= settings_.stop.budget && !crew_.is_evaluating())
+      return settings_.stop.budget_reason;
     if (state_.steps < settings_.stop.budget) hand_out();
     wait();
   }
@@ -74,13 +97,19 @@ void Server::hand_out() {
   if (settings_.lockstep && (crew_.is_evaluating() || schedule_.outstanding() > 0)) return;
   // In a run's first moments, who gets a core matters more than who is fast.
   constexpr double first_moments = 0.1;
-  const bool hold_leaders = settings_.balanced || state_.settling_from != 0 || crew_.seconds() < first_moments;
+  const bool hold_leaders =
+      settings_.balanced || state_.settling_from != 0 || crew_.seconds() < first_moments;
   std::vector<bool> owed(settings_.workers());
-  for (std::size_t worker = 0; worker < owed.size(); ++worker) owed[worker] = schedule_.owes_update(worker);
-  for (const auto& batch : settings_.lockstep ? schedule_.next_round() : schedule_.next_batches(hold_leaders)) {
-    const Assign assign{.first_draw = batch.first_draw, .count = batch.count, .version = state_.updates,
+  for (std::size_t worker = 0; worker < owed.size(); ++worker)
+    owed[worker] = schedule_.owes_update(worker);
+  for (const auto& batch :
+       settings_.lockstep ? schedule_.next_round() : schedule_.next_batches(hold_leaders)) {
+    const Assign assign{.first_draw = batch.first_draw,
+                        .count = batch.count,
+                        .version = state_.updates,
                         .pending_weight = owed[batch.worker] ? last_weights_[batch.worker] : 0,
-                        .cooling = state_.cooling, .typical_step = state_.typical_step};
+                        .cooling = state_.cooling,
+                        .typical_step = state_.typical_step};
     crew_.send(batch.worker, {assign, Payload(pack(state_.x, batch.region))});
   }
 }
@@ -88,7 +117,8 @@ void Server::hand_out() {
 void Server::take(Delivery delivery) {
   if (auto* request = std::get_if<Request>(&delivery.message.header)) {
     // One from before the order of the equations changed is followed by another.
-    if (request->settling == (state_.settling_from != 0)) schedule_.note_request(delivery.worker, std::move(request->region));
+    if (request->settling == (state_.settling_from != 0))
+      schedule_.note_request(delivery.worker, std::move(request->region));
     return;
   }
   if (!settings_.lockstep) return merge(delivery.worker, delivery.message);
@@ -105,8 +135,13 @@ void Server::merge(std::size_t worker, const Message& message) {
   const std::uint64_t staleness = state_.updates - update.version;
   double t = 0;
   if (update.scale != 0) {
+    // A limit below 1 stands in for the guarantee, and is safe only at the usual staleness.
+    const double lateness =
+        static_cast<double>(staleness + 1) / static_cast<double>(settings_.workers());
+    const double most =
+        settings_.max_merge / (settings_.max_merge < 1 ? std::max(1.0, lateness) : 1);
     t = settings_.rule.projective
-            ? update.half_space.weight(update.scale * iterate_.dot_with(d, update.region), settings_.max_merge)
+            ? update.half_space.weight(update.scale * iterate_.dot_with(d, update.region), most)
             : settings_.max_merge;
     if (t > 0) iterate_.add(t * update.scale, d, update.region);
     last_weights_[worker] = t;
@@ -124,8 +159,10 @@ void Server::merge(std::size_t worker, const Message& message) {
   record.staleness += staleness;
   record.busy_seconds += update.busy_seconds;
   const auto count = static_cast<double>(update.count);
-  observer_.merged({worker + 1, update.first_equation, update.count, std::sqrt(update.tally.residual_squares / count),
-                    update.tally.lengths / count, staleness, t}, state_);
+  observer_.merged({worker + 1, update.first_equation, update.count,
+                    std::sqrt(update.tally.residual_squares / count), update.tally.lengths / count,
+                    staleness, t},
+                   state_);
 }
 
 StopReason Server::run_whole() {
@@ -133,9 +170,13 @@ StopReason Server::run_whole() {
   const bool pass_suffices = !problem_.description.has_metrics && !settings_.average;
   while (true) {
     const Snapshot pass = evaluate(Payload(state_.x), {.with_gradient = true});
-    if (state_.steps >= state_.next_mark || (pass_suffices && settings_.stop.met_by(assessor_.judged_residual(pass.total)))) {
-      const auto reason = pass_suffices ? assessor_.assess(pass, state_, iterate_)
-                                        : assessor_.assess(evaluate(Payload(iterate_.snapshot()), routine_evaluation()), state_, iterate_);
+    if (state_.steps >= state_.next_mark ||
+        (pass_suffices && settings_.stop.met_by(assessor_.judged_residual(pass.total)))) {
+      const auto reason =
+          pass_suffices
+              ? assessor_.assess(pass, state_, iterate_)
+              : assessor_.assess(evaluate(Payload(iterate_.snapshot()), routine_evaluation()),
+                                 state_, iterate_);
       if (reason) return *reason;
     }
     if (state_.steps >= settings_.stop.budget) return settings_.stop.budget_reason;
@@ -144,13 +185,24 @@ StopReason Server::run_whole() {
 }
 
 void Server::take_whole_step(const Snapshot& pass) {
-  Stepper stepper(settings_.rule, {&settings_.whole_delta, 1}, Random(settings_.seed, Purpose::theta), state_.steps);
-  const double gradient_square = squared_norm(pass.gradient);
-  if (!std::isfinite(gradient_square)) {
-    throw solver_error("the gradient at step {} is infinite or not a number; psgd_mpi check tests the model's derivative", state_.steps);
+  if (!std::isfinite(squared_norm(pass.gradient))) {
+    throw solver_error(
+        "the gradient at step {} is infinite or not a number; psgd_mpi check tests the model's "
+        "derivative",
+        state_.steps);
   }
-  const double length = stepper.length(0, pass.total.weighted_square, gradient_square);
-  iterate_.add(-length, pass.gradient, {{0, state_.x.size()}});
+  if (settings_.conjugate) conjugate(pass.gradient, state_.direction);
+  const View direction = settings_.conjugate ? state_.direction.view() : pass.gradient.view();
+  // Steps must not cease in a weighted norm while the plain residual is still above its noise.
+  const Measurement& total = pass.total;
+  const double delta =
+      std::min(settings_.whole_delta,
+               settings_.plain_delta *
+                   std::sqrt(total.weighted_square / std::max(total.residual_square, 1e-300)));
+  Stepper stepper(settings_.rule, {&delta, 1}, Random(settings_.seed, Purpose::theta),
+                  state_.steps);
+  const double length = stepper.length(0, total.weighted_square, squared_norm(direction));
+  iterate_.add(-length, direction, {{0, state_.x.size()}});
   ++state_.steps;
   ++state_.updates;
   state_.skipped += stepper.tally.skipped;
@@ -159,7 +211,11 @@ void Server::take_whole_step(const Snapshot& pass) {
 }
 
 void Server::begin_evaluation(Payload x, Evaluate order) {
-  crew_.begin_evaluation({.x = std::move(x), .step = state_.steps, .seconds = seconds_at_launch_ + clock_.seconds(), .drawn = state_.drawn}, order);
+  crew_.begin_evaluation({.x = std::move(x),
+                          .step = state_.steps,
+                          .seconds = seconds_at_launch_ + clock_.seconds(),
+                          .drawn = state_.drawn},
+                         order);
 }
 
 Snapshot Server::evaluate(Payload x, Evaluate order) {
@@ -189,9 +245,16 @@ Outcome Server::conclude() {
     row = assessor_.row_of(last, state_);
   }
 
-  Outcome outcome{.x = last.x, .step = last.step, .total = last.total, .metrics = row, .history = std::move(ending.history),
-                  .workers = crew_.records, .seconds = clock_.seconds(), .idle_seconds = crew_.idle_seconds()};
-  if (settings_.stop.goal) outcome.goal_met = assessor_.judged_residual(last.total) <= *settings_.stop.goal;
+  Outcome outcome{.x = last.x,
+                  .step = last.step,
+                  .total = last.total,
+                  .metrics = row,
+                  .history = std::move(ending.history),
+                  .workers = crew_.records,
+                  .seconds = clock_.seconds(),
+                  .idle_seconds = crew_.idle_seconds()};
+  if (settings_.stop.goal)
+    outcome.goal_met = assessor_.judged_residual(last.total) <= *settings_.stop.goal;
   for (std::size_t worker = 0; worker < settings_.workers() && !settings_.whole; ++worker) {
     outcome.workers[worker].steps = state_.drawn[worker] - drawn_at_launch_[worker];
   }

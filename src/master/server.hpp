@@ -45,7 +45,8 @@ struct Outcome {
 class Server {
  public:
   /// `problem` needs no equations. `state` is a new run's start or a checkpoint.
-  Server(Problem& problem, const Settings& settings, View truth, RunState& state, Transport& transport, Observer& observer);
+  Server(Problem& problem, const Settings& settings, View truth, RunState& state,
+         Transport& transport, Observer& observer);
 
   StopReason run();
 

@@ -28,7 +28,9 @@ double packed_dot(View a, View b, const Region& region) {
 }  // namespace
 
 Worker::Worker(Problem& problem, const Settings& settings, std::size_t index)
-    : problem_(problem), settings_(settings), index_(index),
+    : problem_(problem),
+      settings_(settings),
+      index_(index),
       sampler_(problem.group_ends(), Random(settings.seed, Purpose::sampling, index)) {}
 
 void Worker::handle(const Message& message, Outbox& outbox) {
@@ -40,12 +42,16 @@ void Worker::handle(const Message& message, Outbox& outbox) {
   };
   try {
     if (const auto* order = std::get_if<Begin>(&message.header)) begin(*order, outbox);
-    if (const auto* order = std::get_if<Assign>(&message.header)) run_batch(*order, message.payload, outbox);
-    if (const auto* order = std::get_if<Evaluate>(&message.header)) evaluate(*order, message.payload.values, outbox);
+    if (const auto* order = std::get_if<Assign>(&message.header))
+      run_batch(*order, message.payload, outbox);
+    if (const auto* order = std::get_if<Evaluate>(&message.header))
+      evaluate(*order, message.payload.values, outbox);
   } catch (const NotFinite& failure) {
-    fail(solver_error("equation {} (counted from 0) gave a value that is infinite or not a number; if the "
-                      "model is right, the steps were too long: lower method.{}",
-                      problem_.id(failure.equation), settings_.rule.projective ? "theta or set method.max_step" : "step"));
+    fail(solver_error(
+        "equation {} (counted from 0) gave a value that is infinite or not a number; if the "
+        "model is right, the steps were too long: lower method.{}",
+        problem_.id(failure.equation),
+        settings_.rule.projective ? "theta or set method.max_step" : "step"));
   } catch (const std::exception&) {
     fail(current_error());
   }
@@ -59,7 +65,8 @@ void Worker::begin(const Begin& order_to_begin, Outbox& outbox) {
   }
   if (settings_.whole || problem_.size() == 0) return;
   settling_ = order_to_begin.settling;
-  if (order() == Order::norm && !sampler_.has_weights()) sampler_.set_weights(problem_.squared_norms());
+  if (order() == Order::norm && !sampler_.has_weights())
+    sampler_.set_weights(problem_.squared_norms());
   request(order_to_begin.first_draw, outbox);
 }
 
@@ -70,16 +77,19 @@ void Worker::request(std::uint64_t first_draw, Outbox& outbox) {
 }
 
 StepRule Worker::rule_for(const Assign& assign) const {
-  StepRule rule = settling_ ? cooled(settings_, assign.cooling, assign.typical_step) : settings_.rule;
+  StepRule rule =
+      settling_ ? cooled(settings_, assign.cooling, assign.typical_step) : settings_.rule;
   if (order() == Order::norm) rule.theta_scale *= settings_.shard_weight;
   return rule;
 }
 
-Payload Worker::start_of_batch(const Assign& assign, const Payload& received, const Region& region) {
+Payload Worker::start_of_batch(const Assign& assign, const Payload& received,
+                               const Region& region) {
   unpack(received.values, region, x_);
   if (assign.pending_weight == 0 || last_update_.scale == 0) return received;
   for_each_range(last_update_.region, [&](Range at, Range part) {
-    add_scaled_clipped(assign.pending_weight * last_update_.scale, last_update_.values.values[part], x_[at], settings_.bounds);
+    add_scaled_clipped(assign.pending_weight * last_update_.scale, last_update_.values.values[part],
+                       x_[at], settings_.bounds);
   });
   return Payload(pack(x_, region));
 }
@@ -88,10 +98,13 @@ void Worker::run_batch(const Assign& assign, const Payload& received, Outbox& ou
   const Stopwatch clock;
   const std::vector<std::size_t> drawn = std::move(next_equations_);
   const std::span equations(drawn.data(), assign.count);
-  Update update{.region = std::move(next_region_), .count = assign.count, .version = assign.version,
+  Update update{.region = std::move(next_region_),
+                .count = assign.count,
+                .version = assign.version,
                 .first_equation = problem_.id(equations.front())};
   const Payload start = start_of_batch(assign, received, update.region);
-  Stepper stepper(rule_for(assign), problem_.deltas, Random(settings_.seed, Purpose::theta, index_), assign.first_draw);
+  Stepper stepper(rule_for(assign), problem_.deltas, Random(settings_.seed, Purpose::theta, index_),
+                  assign.first_draw);
 
   Vector values;
   const std::size_t parts = settings_.lockstep ? 1 : std::min(overlapped_parts, equations.size());
@@ -115,7 +128,8 @@ void Worker::run_batch(const Assign& assign, const Payload& received, Outbox& ou
     if (values.empty()) values = displacement(x_, start.values, update.region);
     const double square = update.scale * update.scale * squared_norm(values);
     if (!std::isfinite(square)) throw NotFinite{equations.back()};
-    update.half_space = HalfSpace::from_path(update.scale * packed_dot(start.values, values, update.region), square, update.tally.gain);
+    update.half_space = HalfSpace::from_path(
+        update.scale * packed_dot(start.values, values, update.region), square, update.tally.gain);
   }
   update.busy_seconds = clock.seconds();
   const Payload payload(std::move(values));

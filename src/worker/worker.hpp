@@ -24,7 +24,9 @@ class Worker {
   /// Fills `x_` on the batch's region, and returns those values packed.
   Payload start_of_batch(const Assign& assign, const Payload& received, const Region& region);
   [[nodiscard]] StepRule rule_for(const Assign& assign) const;
-  [[nodiscard]] Order order() const { return settling_ ? settings_.settling_order : settings_.order; }
+  [[nodiscard]] Order order() const {
+    return settling_ ? settings_.settling_order : settings_.order;
+  }
 
   Problem& problem_;
   const Settings& settings_;

@@ -1,5 +1,7 @@
 #include "base/memory.hpp"
 
+#include <malloc.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -32,6 +34,14 @@ void require_memory(double bytes, std::string_view what) {
       "{} needs {} of memory on one rank, but this machine has {}; check the sizes, or use a "
       "machine with more memory",
       what, format_bytes(bytes), format_bytes(limit));
+}
+
+void advise_huge_pages(void* block, std::size_t bytes) {
+  if (bytes < (32U << 20U)) return;
+  // All of its mapping, or the kernel could no longer move it in one piece.
+  const std::size_t lead =
+      reinterpret_cast<std::uintptr_t>(block) % static_cast<std::size_t>(getpagesize());
+  madvise(static_cast<char*>(block) - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
 }
 
 double peak_memory_bytes() {

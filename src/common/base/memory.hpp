@@ -10,10 +10,14 @@
 
 namespace psgd {
 
-/// Refuses `what`, before it is allocated, if it cannot fit in the memory that this process may use.
+/// Refuses `what`, before it is allocated, if it cannot fit in the memory that this process may
+/// use.
 void require_memory(double bytes, std::string_view what);
 
 double peak_memory_bytes();
+
+/// For a large block that is read at random: small pages would make each read miss the TLB too.
+void advise_huge_pages(void* block, std::size_t bytes);
 
 struct FreeMemory {
   void operator()(void* block) const { std::free(block); }
@@ -29,11 +33,13 @@ class GrowingArray {
     if (size_ + count > capacity_) {
       capacity_ = std::max({size_ + count, 2 * capacity_, std::size_t{1024}});
       // Past this size the allocator maps pages, so stay clear of copies just below it.
-      if (capacity_ * sizeof(T) > (1U << 20U)) capacity_ = std::max(capacity_, (40U << 20U) / sizeof(T));
+      if (capacity_ * sizeof(T) > (1U << 20U))
+        capacity_ = std::max(capacity_, (40U << 20U) / sizeof(T));
       void* moved = std::realloc(values_.get(), capacity_ * sizeof(T));
       if (moved == nullptr) throw std::bad_alloc();
       static_cast<void>(values_.release());
       values_.reset(static_cast<T*>(moved));
+      advise_huge_pages(moved, capacity_ * sizeof(T));
     }
     size_ += count;
     return data() + size_ - count;
@@ -59,6 +65,7 @@ inline void prefetch(const void* begin, std::size_t bytes) {
   const char* first = static_cast<const char*>(begin);
   for (std::size_t offset = 0; offset < bytes; offset += 64) __builtin_prefetch(first + offset);
   __builtin_prefetch(first + bytes - 1);
+  asm volatile("");  // or GCC takes a function of only prefetches for one without effect
 }
 
 }  // namespace psgd

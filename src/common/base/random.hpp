@@ -8,12 +8,25 @@
 #include <cmath>
 #include <cstdint>
 #include <numbers>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace psgd {
 
 /// The values are part of the checkpoint format: a resumed run must draw the same numbers.
 enum class Purpose : std::uint8_t {
-  sampling, theta, start, split, deal, noise, schedule, probe, prior, phantom
+  sampling,
+  theta,
+  start,
+  split,
+  deal,
+  noise,
+  schedule,
+  probe,
+  prior,
+  phantom
 };
 
 /// Random numbers as a function of (seed, purpose, stream, counter), so that resuming needs only
@@ -46,6 +59,11 @@ class Random {
     return std::sqrt(-2 * std::log(to_unit(words[0]))) *
            std::cos(2 * std::numbers::pi * to_unit(words[1]));
   }
+  [[nodiscard]] std::vector<double> normals(std::size_t count, double deviation) const {
+    std::vector<double> values(count);
+    for (std::size_t k = 0; k < count; ++k) values[k] = deviation * normal(k);
+    return values;
+  }
 
  private:
   std::uint64_t seed_;
@@ -67,15 +85,35 @@ class Permutation {
 
   std::uint64_t operator()(std::uint64_t index) const {
     do {
-      for (const auto& key : keys_) {
-        index = (index * (key[0] | 1U) + key[1]) & mask_;
-        index ^= index >> shift_;
-      }
+      index = mixed(index);
     } while (index >= count_);
     return index;
   }
 
+  /// The images of `first` and of those after it, without a branch that is hard to predict.
+  void fill(std::uint64_t first, std::span<std::size_t> out) const {
+    std::vector<std::size_t> pending(out.size());
+    std::iota(pending.begin(), pending.end(), 0);
+    std::iota(out.begin(), out.end(), first);
+    for (std::size_t left = out.size(), kept = 0; left > 0; left = std::exchange(kept, 0)) {
+      for (const std::size_t k : std::span(pending).first(left)) {
+        const std::uint64_t image = mixed(out[k]);
+        out[k] = image;
+        pending[kept] = k;
+        kept += image >= count_ ? 1 : 0;
+      }
+    }
+  }
+
  private:
+  [[nodiscard]] std::uint64_t mixed(std::uint64_t index) const {
+    for (const auto& key : keys_) {
+      index = (index * (key[0] | 1U) + key[1]) & mask_;
+      index ^= index >> shift_;
+    }
+    return index;
+  }
+
   std::uint64_t count_;
   std::uint64_t mask_;
   unsigned shift_;

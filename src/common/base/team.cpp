@@ -43,7 +43,8 @@ class LocalTeam final : public Team {
       ++meeting_.round;
       meeting_.all_arrived.notify_all();
     } else {
-      meeting_.all_arrived.wait(lock_, [&, round = meeting_.round] { return meeting_.round != round; });
+      meeting_.all_arrived.wait(lock_,
+                                [&, round = meeting_.round] { return meeting_.round != round; });
     }
     return meeting_.complete;
   }

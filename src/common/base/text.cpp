@@ -50,7 +50,8 @@ std::string listed(const std::vector<std::string>& items) {
 std::string excerpt(std::string_view text) {
   constexpr std::size_t most = 60;
   std::string shown(text.substr(0, most));
-  std::ranges::replace_if(shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  std::ranges::replace_if(
+      shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
   return text.size() > most ? shown + "..." : shown;
 }
 

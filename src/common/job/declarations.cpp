@@ -10,7 +10,8 @@ const std::vector<Option>& all_options() {
   constexpr Limits from_one{.low = 1};
   constexpr Limits dimension{.low = 1, .high = 1e9};
   constexpr std::string_view priors = "linear tomography deblur plugin";
-  const std::vector<std::string> activations{"linear", "relu", "tanh", "sigmoid", "softmax", "saturated"};
+  const std::vector<std::string> activations{"linear",  "relu",    "tanh",
+                                             "sigmoid", "softmax", "saturated"};
 
   // clang-format off
   static const std::vector<Option> options{
@@ -80,7 +81,7 @@ const std::vector<Option>& all_options() {
     {"problem.pixel", "tomography", number, {}, positive, "(a detector pixel at the axis)", "The width of an image pixel."},
     {"problem.slices.from", "tomography", integer, {}, from_zero, "(0)", "The first slice to reconstruct."},
     {"problem.slices.to", "tomography", integer, {}, from_one, "(all)", "The end of the slices, left out."},
-    {"problem.ramp", "tomography", number | off, {}, positive, "(grows with the detector's width)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
+    {"problem.ramp", "tomography", number | off, {}, positive, "(0.3 × the workers on a slice; under a prior a fifth of the detector's width)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
 
     {"problem.image", "deblur", file, {}, any, "(required without `[simulate]`)", "The blurred image: rows × columns, or rows × columns × channels."},
     {"problem.psf", "deblur", file, {}, any, "(required)", "The kernel, centred at index size / 2 and scaled to sum 1; or a table with the key below."},
@@ -91,10 +92,10 @@ const std::vector<Option>& all_options() {
 
     {"prior.kind", priors, 0, {"relu", "unet"}, any, "", "An untrained network that generates the unknown."},
     {"prior.channels", priors, integer, {}, {.low = 2, .high = 1e9}, "(32 for relu, 16 for unet)", "The network's width."},
-    {"prior.smoothness", priors, number, {}, from_zero, "(1)", "The width in pixels of relu's Gaussian smoothing."},
+    {"prior.smoothness", priors, number, {}, from_zero, "(1.5)", "The width in pixels of relu's Gaussian smoothing."},
     {"prior.init_scale", priors, number, {}, positive, "(0.01 for relu, 1 for unet)", "The size of the random start; for relu, relative to the size of the unknown."},
     {"prior.linearized", priors, flag, {}, any, "(false)", "Replace relu by its linearisation."},
-    {"prior.subspace", priors, file, {}, any, "", "A file from `psgd_mpi pretrain`; only its directions are searched."},
+    {"prior.subspace", priors, file, {}, any, "", "For unet, a file from `psgd_mpi pretrain`; only its directions are searched."},
 
     {"noise.delta", "", number | file | list, {}, from_zero, "", "The norm of all the noise, or one norm for each equation."},
     {"noise.sigma", "", number, {}, from_zero, "", "The standard deviation of one value."},
@@ -106,18 +107,18 @@ const std::vector<Option>& all_options() {
 
     {"method.name", "", 0, {"psgd", "plw", "plwk", "sgd", "landweber", "landweber-kaczmarz"}, any, "(psgd; plw under a prior)", "The method."},
     {"method.eta", "", number, {}, {.low = 0, .high = 1, .excludes_high = true}, "(0, or a plugin's own)", "The tangential cone constant η."},
-    {"method.theta", "", number, {"random"}, {.low = 0, .high = 2, .excludes_low = true, .excludes_high = true}, "(1; less for noisy data)", "The relaxation θ; `random` draws it from (0, 2) at each step."},
+    {"method.theta", "", number, {"random"}, {.low = 0, .high = 2, .excludes_low = true, .excludes_high = true}, "(1; 0.3 for noisy equations of under 16 values; 0.8 under unet)", "The relaxation θ; `random` draws it from (0, 2) at each step."},
     {"method.gamma", "", number, {}, positive, "", "Step only where the gradient's norm exceeds γ δ_i."},
     {"method.step", "", number, {}, positive, "(1 for sgd, else 1 / C²)", "The step of the fixed-step methods."},
-    {"method.max_step", "", number | off, {}, positive, "(set for networks under psgd)", "A cap on θλ."},
+    {"method.max_step", "", number | off, {}, positive, "(under psgd, set for networks, deblurring and noisy scans)", "A cap on θλ."},
     {"method.sampling", "", 0, {"auto", "uniform", "shuffle", "cyclic", "norm"}, any, "(auto; cyclic for the cyclic methods)", "The order of the equations within a shard. `auto` shuffles, and turns to `norm` for least squares."},
     {"method.average", "", flag, {"auto"}, any, "(under psgd, true for networks and auto without a noise level; else false)", "Return a weighted average of the iterates. `auto` begins to once the equations prove inconsistent."},
     {"method.seed", "", integer, {}, from_zero, "0", "Of the sampling, the start and the split."},
     {"method.precision", "", 0, {"single", "double"}, any, "(double for linear and plugin, else single)", "Of the iterate and the data."},
 
-    {"stop.epochs", "", number, {}, from_zero, "(set by the kind)", "A budget. An epoch has as many steps as there are equations."},
+    {"stop.epochs", "", number, {}, from_zero, "(set by the kind)", "A budget; giving one switches off the default tolerance and stall rules. An epoch has as many steps as there are equations."},
     {"stop.steps", "", integer, {}, from_zero, "", "An exact budget, summed over the workers."},
-    {"stop.discrepancy", "", number | off, {}, positive, "(1.02 (1 + η) / (1 − η) when the noise is known)", "τ: stop once the residual is at most τδ."},
+    {"stop.discrepancy", "", number | off, {}, positive, "(1.02 (1 + η) / (1 − η) when the noise is known; more where a scan's model error is estimated too)", "τ: stop once the residual is at most τδ."},
     {"stop.a_priori", "", number, {}, positive, "", "c: stop after ⌈c / δ⌉ steps, in place of the default discrepancy stop."},
     {"stop.tolerance", "", number | off, {}, positive, "(1e-8, or 1e-5 in single precision, without noise level or budget)", "Stop once the residual is this fraction of the data's norm."},
     {"stop.patience", "", number | off, {}, positive, "(half of the run so far)", "Stop after this many epochs without progress."},

@@ -80,7 +80,8 @@ std::vector<std::string> differences(const Identity& stored, const std::string& 
     const std::string now = effective(key, current, job.values());
     if (may_change(key) || before == now) continue;
     if (before.starts_with(content_mark) && now.starts_with(content_mark)) {
-      found.push_back(fmt::format("the content of {} = {} differs", key, to_toml(job.values().at(key))));
+      found.push_back(
+          fmt::format("the content of {} = {} differs", key, to_toml(job.values().at(key))));
     } else {
       found.push_back(fmt::format("{} was {} and is now {}", key,
                                   resolved.contains(key) ? to_toml(resolved.at(key)) : "not set",
@@ -91,7 +92,9 @@ std::vector<std::string> differences(const Identity& stored, const std::string& 
 }
 
 bool same_budget(const Identity& a, const Identity& b) {
-  const auto same = [&](const std::string& key) { return effective(key, a, {}) == effective(key, b, {}); };
+  const auto same = [&](const std::string& key) {
+    return effective(key, a, {}) == effective(key, b, {});
+  };
   return same("stop.epochs") && same("stop.steps");
 }
 

@@ -25,7 +25,9 @@ Error unknown_key(const std::string& key, const Value& value, const std::string&
     if (option.key.ends_with("." + name)) same_name.emplace_back(option.key);
     if (is_inside(option.key, key)) members.emplace_back(option.key.substr(key.size() + 1));
   }
-  if (!members.empty()) return input_error("{}: {} must be a table with the keys {}", value.place, key, listed(members));
+  if (!members.empty())
+    return input_error("{}: {} must be a table with the keys {}", value.place, key,
+                       listed(members));
   return input_error("{}: unknown key {}; did you mean {}?", value.place, key,
                      nearest(key, same_name.empty() ? known : same_name));
 }
@@ -37,15 +39,18 @@ Job Job::load(const std::filesystem::path& file, const std::vector<std::string>&
   std::error_code not_a_file;
   const auto size = std::filesystem::file_size(file, not_a_file);
   if (!stream || not_a_file) {
-    throw input_error("{}: cannot read this job file; check the path, or see psgd_mpi --help", file.string());
+    throw input_error("{}: cannot read this job file; check the path, or see psgd_mpi --help",
+                      file.string());
   }
-  if (size > (16U << 20U)) throw input_error("{}: too large for a job; name the TOML file, not the data", file.string());
+  if (size > (16U << 20U))
+    throw input_error("{}: too large for a job; name the TOML file, not the data", file.string());
   std::ostringstream content;
   content << stream.rdbuf();
   return parse(content.str(), file, assignments);
 }
 
-Job Job::parse(std::string_view toml, const std::filesystem::path& file, const std::vector<std::string>& assignments) {
+Job Job::parse(std::string_view toml, const std::filesystem::path& file,
+               const std::vector<std::string>& assignments) {
   Job job;
   job.file_ = file;
   job.values_ = parse_toml(toml, file.string(), file.parent_path());
@@ -70,7 +75,8 @@ void Job::validate() {
     const Option* option = find_option(key);
     if (option == nullptr) throw unknown_key(key, value, own_kind);
     if (!option->applies_to(own_kind)) {
-      throw input_error("{}: {} does not apply to the kind \"{}\" (only to: {}); remove it", value.place, key, own_kind, option->kinds);
+      throw input_error("{}: {} does not apply to the kind \"{}\" (only to: {}); remove it",
+                        value.place, key, own_kind, option->kinds);
     }
     option->normalise(value);
   }
@@ -175,7 +181,8 @@ std::optional<double> Job::switchable_or(std::string_view key, std::optional<dou
 }
 
 void Job::require(std::string_view key, std::string_view purpose) const {
-  if (!given(key)) throw input_error("{}: {} is missing; set it to {}", file_.string(), key, purpose);
+  if (!given(key))
+    throw input_error("{}: {} is missing; set it to {}", file_.string(), key, purpose);
 }
 
 Source Job::required_source(std::string_view key, std::string_view purpose) const {

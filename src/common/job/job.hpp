@@ -21,13 +21,16 @@ struct Source {
 
   /// The one file, or the images of a folder or pattern in natural order. Throws if there are none.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
-  [[nodiscard]] std::string label() const { return path.string() + (member.empty() ? "" : ":" + member); }
+  [[nodiscard]] std::string label() const {
+    return path.string() + (member.empty() ? "" : ":" + member);
+  }
 };
 
 /// A validated job. The getters return nothing where a key is absent or has another form.
 class Job {
  public:
-  static Job load(const std::filesystem::path& file, const std::vector<std::string>& assignments = {});
+  static Job load(const std::filesystem::path& file,
+                  const std::vector<std::string>& assignments = {});
   static Job parse(std::string_view toml, const std::filesystem::path& file,
                    const std::vector<std::string>& assignments = {});
 

@@ -19,21 +19,25 @@ bool within(double value, const Limits& limits) {
 
 std::string describe(const Limits& limits) {
   std::string text;
-  if (limits.low != Limits{}.low) text += fmt::format(" {} {:g}", limits.excludes_low ? ">" : ">=", limits.low);
+  if (limits.low != Limits{}.low)
+    text += fmt::format(" {} {:g}", limits.excludes_low ? ">" : ">=", limits.low);
   if (limits.high != Limits{}.high) {
-    text += fmt::format("{} {} {:g}", text.empty() ? "" : " and", limits.excludes_high ? "<" : "<=", limits.high);
+    text += fmt::format("{} {} {:g}", text.empty() ? "" : " and",
+                        limits.excludes_high ? "<" : "<=", limits.high);
   }
   return text;
 }
 
 bool accept(const Option& option, Scalar& item) {
   const auto takes = [&](unsigned forms) { return (option.forms & forms) != 0; };
-  if (const auto* flag = std::get_if<bool>(&item)) return takes(form::flag) || (takes(form::off) && !*flag);
+  if (const auto* flag = std::get_if<bool>(&item))
+    return takes(form::flag) || (takes(form::off) && !*flag);
   if (takes(form::duration)) return within(seconds_in(item).value_or(-1), option.limits);
   if (auto* text = std::get_if<std::string>(&item)) {
     std::string word = lower_case(trim(*text));
     std::ranges::replace(word, '_', '-');
-    if (std::ranges::count(option.words, word) == 0) return takes(form::file | form::text) && !text->empty();
+    if (std::ranges::count(option.words, word) == 0)
+      return takes(form::file | form::text) && !text->empty();
     *text = word;
     return true;
   }
@@ -67,7 +71,8 @@ void Option::normalise(Value& value) const {
   bool good = takes_list || !value.is_list;
   for (Scalar& item : value.items) good = good && accept(*this, item);
   if (!good) {
-    throw input_error("{}: {} is {}, but must be {}", value.place, key, excerpt(to_toml(value)), expected());
+    throw input_error("{}: {} is {}, but must be {}", value.place, key, excerpt(to_toml(value)),
+                      expected());
   }
 }
 
@@ -85,13 +90,16 @@ std::string option_reference() {
   for (const Option& option : all_options()) {
     const std::size_t dot = option.key.find('.');
     std::string own = fmt::format("`[{}]`", option.key.substr(0, dot));
-    if (option.key.starts_with("problem.")) own += fmt::format(": {}", option.kinds.empty() ? "every kind" : option.kinds);
+    if (option.key.starts_with("problem."))
+      own += fmt::format(": {}", option.kinds.empty() ? "every kind" : option.kinds);
     if (own != heading) {
       heading = own;
-      page += fmt::format("\n## {}\n\n| key | value | default | meaning |\n| --- | --- | --- | --- |\n", heading);
+      page += fmt::format(
+          "\n## {}\n\n| key | value | default | meaning |\n| --- | --- | --- | --- |\n", heading);
     }
     page += fmt::format("| `{}` | {} | {} | {} |\n", option.key.substr(dot + 1), option.expected(),
-                        option.has_fixed_default() ? fmt::format("`{}`", option.fallback) : std::string(option.fallback),
+                        option.has_fixed_default() ? fmt::format("`{}`", option.fallback)
+                                                   : std::string(option.fallback),
                         option.help);
   }
   return page;

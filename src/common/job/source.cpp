@@ -36,7 +36,8 @@ bool is_image(const fs::path& path) {
 Source Source::parse(const std::string& text, const fs::path& base) {
   std::error_code ignored;
   if (fs::exists(base / text, ignored)) return {base / text, ""};
-  for (std::size_t colon = text.find(':'); colon != std::string::npos; colon = text.find(':', colon + 1)) {
+  for (std::size_t colon = text.find(':'); colon != std::string::npos;
+       colon = text.find(':', colon + 1)) {
     const fs::path file = base / text.substr(0, colon);
     if (fs::is_regular_file(file, ignored)) return {file, text.substr(colon + 1)};
   }
@@ -48,21 +49,28 @@ std::vector<fs::path> Source::files() const {
   if (fs::is_regular_file(path, ignored)) return {path};
   const bool folder = fs::is_directory(path, ignored);
   if (!folder && fs::exists(path, ignored)) {
-    throw input_error("{}: not a regular file; every rank must be able to read it from the start", path.string());
+    throw input_error("{}: not a regular file; every rank must be able to read it from the start",
+                      path.string());
   }
   const std::string pattern = folder ? "*" : path.filename().string();
   std::vector<std::pair<std::string, fs::path>> found;
   const fs::path directory = folder ? path : path.has_parent_path() ? path.parent_path() : ".";
   for (const auto& entry : fs::directory_iterator(directory, ignored)) {
-    if (is_image(entry.path()) && fnmatch(pattern.c_str(), entry.path().filename().c_str(), FNM_PERIOD) == 0) {
+    if (is_image(entry.path()) &&
+        fnmatch(pattern.c_str(), entry.path().filename().c_str(), FNM_PERIOD) == 0) {
       found.emplace_back(natural_key(entry.path()), entry.path());
     }
   }
   if (found.empty() && (folder || pattern.find_first_of("*?[") != std::string::npos)) {
-    throw input_error("{}: there is no TIFF or PNG file here; name a file, or a folder or pattern of images", path.string());
+    throw input_error(
+        "{}: there is no TIFF or PNG file here; name a file, or a folder or pattern of images",
+        path.string());
   }
   if (found.empty()) {
-    throw input_error("{}: no such file; paths in a job start at the job's folder, those on the command line at the current one", path.string());
+    throw input_error(
+        "{}: no such file; paths in a job start at the job's folder, those on the command line at "
+        "the current one",
+        path.string());
   }
   std::ranges::sort(found);
   std::vector<fs::path> paths;

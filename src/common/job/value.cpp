@@ -29,7 +29,8 @@ void append_items(const toml::node& node, Value& value) {
   } else if (const auto* real = node.as_floating_point()) {
     value.items.emplace_back(real->get());
   } else if (node.is_table()) {
-    throw input_error("{}: a list cannot hold tables; write each as a table with a name", value.place);
+    throw input_error("{}: a list cannot hold tables; write each as a table with a name",
+                      value.place);
   } else {
     std::ostringstream date_or_time;
     node.visit([&](const auto& typed) { date_or_time << typed; });
@@ -37,16 +38,18 @@ void append_items(const toml::node& node, Value& value) {
   }
 }
 
-void flatten(const toml::table& table, const std::string& prefix, const Value& origin, Values& values) {
+void flatten(const toml::table& table, const std::string& prefix, const Value& origin,
+             Values& values) {
   for (const auto& [name, node] : table) {
-    const std::string key =
-        prefix + (prefix.starts_with(plugin_options) ? std::string(name.str()) : lower_case(name.str()));
+    const std::string key = prefix + (prefix.starts_with(plugin_options) ? std::string(name.str())
+                                                                         : lower_case(name.str()));
     if (const auto* inner = node.as_table()) {
       flatten(*inner, key + ".", origin, values);
       continue;
     }
     Value value = origin;
-    if (!value.place.starts_with("--set")) value.place += fmt::format(":{}", node.source().begin.line);
+    if (!value.place.starts_with("--set"))
+      value.place += fmt::format(":{}", node.source().begin.line);
     append_items(node, value);
     if (!values.emplace(key, value).second) {
       throw input_error("{}: {} is given twice; remove one", value.place, key);
@@ -58,7 +61,8 @@ std::string toml_string(std::string_view text) {
   std::string out = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\') out += '\\';
-    out += static_cast<unsigned char>(c) < 0x20 ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
+    out += static_cast<unsigned char>(c) < 0x20 ? fmt::format("\\u{:04x}", static_cast<int>(c))
+                                                : std::string(1, c);
   }
   return out + '"';
 }
@@ -89,8 +93,9 @@ std::optional<double> number_in(const Scalar& scalar) {
 std::optional<double> seconds_in(const Scalar& scalar) {
   const auto* text = std::get_if<std::string>(&scalar);
   if (text == nullptr) return number_in(scalar);
-  static const std::map<std::string, double> units{
-      {"", 1}, {"ms", 1e-3}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  static const std::map<std::string, double> units{{"", 1},     {"ms", 1e-3}, {"s", 1},
+                                                   {"sec", 1},  {"m", 60},    {"min", 60},
+                                                   {"h", 3600}, {"d", 86400}};
   const std::string lower = lower_case(*text);
   const bool clock = std::ranges::count(lower, ':') == 2;
   std::optional<double> total;
@@ -113,7 +118,8 @@ std::optional<double> seconds_in(const Scalar& scalar) {
   return total;
 }
 
-Values parse_toml(std::string_view text, const std::string& source, const std::filesystem::path& base) {
+Values parse_toml(std::string_view text, const std::string& source,
+                  const std::filesystem::path& base) {
   toml::table table;
   try {
     table = toml::parse(text);
@@ -128,12 +134,15 @@ Values parse_toml(std::string_view text, const std::string& source, const std::f
 
 Values parse_assignment(const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
-  if (equals == std::string::npos) throw input_error("--set {}: write section.key=VALUE", assignment);
+  if (equals == std::string::npos)
+    throw input_error("--set {}: write section.key=VALUE", assignment);
   const std::string place = "--set " + assignment;
   try {
     return parse_toml(assignment, place, {});
   } catch (const Error&) {
-    return parse_toml(assignment.substr(0, equals + 1) + toml_string(trim(assignment.substr(equals + 1))), place, {});
+    return parse_toml(
+        assignment.substr(0, equals + 1) + toml_string(trim(assignment.substr(equals + 1))), place,
+        {});
   }
 }
 

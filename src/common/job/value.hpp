@@ -34,7 +34,8 @@ std::optional<double> number_in(const Scalar& scalar);
 /// "23h50m", "90s", "2d", "01:30:00" or a plain count of seconds.
 std::optional<double> seconds_in(const Scalar& scalar);
 
-Values parse_toml(std::string_view text, const std::string& source, const std::filesystem::path& base);
+Values parse_toml(std::string_view text, const std::string& source,
+                  const std::filesystem::path& base);
 
 /// One `section.key=VALUE` from the command line. A value that is not TOML is a string.
 Values parse_assignment(const std::string& assignment);

@@ -7,14 +7,18 @@
 namespace psgd {
 namespace {
 
-std::size_t row_width(const ArraySource& array) { return element_count(array.shape) / array.shape[0]; }
+std::size_t row_width(const ArraySource& array) {
+  return element_count(array.shape) / array.shape[0];
+}
 
 class ArrayRows final : public RowSource {
  public:
-  ArrayRows(std::unique_ptr<ArraySource> inputs, std::unique_ptr<ArraySource> targets, TableHints hints)
+  ArrayRows(std::unique_ptr<ArraySource> inputs, std::unique_ptr<ArraySource> targets,
+            TableHints hints)
       : inputs_(std::move(inputs)), hints_(std::move(hints)) {
     label = inputs_->label;
-    if (inputs_->shape.empty() || element_count(inputs_->shape) == 0) throw input_error("{}: this array has no rows", label);
+    if (inputs_->shape.empty() || element_count(inputs_->shape) == 0)
+      throw input_error("{}: this array has no rows", label);
     const std::size_t rows = inputs_->shape[0];
     known_rows = rows;
     is_sparse = inputs_->stored_entries().has_value();
@@ -23,8 +27,9 @@ class ArrayRows final : public RowSource {
       // Labels are often saved as one row.
       const bool is_list = targets->is_vector() && element_count(targets->shape) == rows;
       if (!is_list && (targets->shape.empty() || targets->shape[0] != rows)) {
-        throw input_error("{} has {} samples, but {} has the shape {}; each sample needs one target", label, rows,
-                          targets->label, format_shape(targets->shape));
+        throw input_error(
+            "{} has {} samples, but {} has the shape {}; each sample needs one target", label, rows,
+            targets->label, format_shape(targets->shape));
       }
       targets_ = std::move(targets);
       target_width_ = element_count(targets_->shape) / rows;
@@ -46,7 +51,8 @@ class ArrayRows final : public RowSource {
       for (std::size_t k = 0; k < range.size(); ++k) {
         if (!team.shard.owns(first + k)) continue;
         std::copy_n(&inputs.as<double>()[k * width], width, cells.begin());
-        std::copy_n(targets.as<double>().data() + k * target_width_, target_width_, cells.data() + width);
+        std::copy_n(targets.as<double>().data() + k * target_width_, target_width_,
+                    cells.data() + width);
         sink.add(row_from(cells, first + k, choice));
       }
     }
@@ -61,19 +67,24 @@ class ArrayRows final : public RowSource {
     return targets_->read(box, Precision::f64);
   }
 
-  const Row& row_from(const std::vector<double>& cells, std::size_t index, const ColumnChoice& choice) {
+  const Row& row_from(const std::vector<double>& cells, std::size_t index,
+                      const ColumnChoice& choice) {
     row_.has_missing = false;
     const auto take = [&](const std::vector<std::size_t>& columns, std::vector<double>& values) {
       values.resize(columns.size());
       double sum = 0;
       for (std::size_t k = 0; k < columns.size(); ++k) values[k] = cells[columns[k]];
       for (const double value : values) sum += std::isfinite(value) ? 0 : 1;
-      for (const double mark : hints_.missing_numbers) row_.has_missing |= std::ranges::count(values, mark) > 0;
+      for (const double mark : hints_.missing_numbers)
+        row_.has_missing |= std::ranges::count(values, mark) > 0;
       for (std::size_t k = 0; k < columns.size() && sum > 0; ++k) {
         row_.has_missing |= std::isnan(values[k]);
         if (!std::isinf(values[k])) continue;
-        Error error = input_error("{}: row {}, column {} (from 1) is not finite; correct it, or mark it as missing with NaN",
-                                  columns[k] + target_width_ < cells.size() ? label : targets_->label, index + 1, columns[k] + 1);
+        Error error = input_error(
+            "{}: row {}, column {} (from 1) is not finite; correct it, or mark it as missing with "
+            "NaN",
+            columns[k] + target_width_ < cells.size() ? label : targets_->label, index + 1,
+            columns[k] + 1);
         error.position = index;
         throw Error(error);
       }
@@ -83,7 +94,8 @@ class ArrayRows final : public RowSource {
     if (choice.target_is_label && !row_.targets.empty()) {
       // Several columns are a label in one-hot form.
       const auto hot = std::ranges::max_element(row_.targets) - row_.targets.begin();
-      row_.label = row_.targets.size() == 1 ? fmt::format("{}", row_.targets[0]) : fmt::format("{}", hot);
+      row_.label =
+          row_.targets.size() == 1 ? fmt::format("{}", row_.targets[0]) : fmt::format("{}", hot);
     }
     return row_;
   }
@@ -97,7 +109,9 @@ class ArrayRows final : public RowSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> open_array_rows(std::unique_ptr<ArraySource> inputs, std::unique_ptr<ArraySource> targets, const TableHints& hints) {
+std::unique_ptr<RowSource> open_array_rows(std::unique_ptr<ArraySource> inputs,
+                                           std::unique_ptr<ArraySource> targets,
+                                           const TableHints& hints) {
   return std::make_unique<ArrayRows>(std::move(inputs), std::move(targets), hints);
 }
 

@@ -9,9 +9,15 @@
 
 namespace psgd {
 
-ArraySource::ArraySource(std::string name, Shape array_shape) : label(std::move(name)), shape(std::move(array_shape)) {
-  const bool overflows = claimed_count(shape) > 1e18 || std::ranges::any_of(shape, [](std::size_t size) { return size > std::size_t{1} << 59U; });
-  if (overflows) throw input_error("{}: its header claims the shape {}, more than any memory holds; the file is damaged", label, format_shape(shape));
+ArraySource::ArraySource(std::string name, Shape array_shape)
+    : label(std::move(name)), shape(std::move(array_shape)) {
+  const bool overflows =
+      claimed_count(shape) > 1e18 ||
+      std::ranges::any_of(shape, [](std::size_t size) { return size > std::size_t{1} << 59U; });
+  if (overflows)
+    throw input_error(
+        "{}: its header claims the shape {}, more than any memory holds; the file is damaged",
+        label, format_shape(shape));
 }
 
 bool ArraySource::is_vector() const {
@@ -20,7 +26,8 @@ bool ArraySource::is_vector() const {
 
 Vector ArraySource::read(const Box& box, Precision precision) {
   const Shape part = shape_of(box);
-  require_memory(claimed_count(part) * static_cast<double>(bytes_of(precision)), fmt::format("{}, of shape {},", label, format_shape(shape)));
+  require_memory(claimed_count(part) * static_cast<double>(bytes_of(precision)),
+                 fmt::format("{}, of shape {},", label, format_shape(shape)));
   Vector values = Vector::uninitialized(precision, element_count(part));
   if (!values.empty()) fill_box(box, values);
   return values;
@@ -34,8 +41,10 @@ Vector ArraySource::read_rows(Range rows, Precision precision) {
 
 Error ArraySource::not_finite_at(std::size_t flat_index) const {
   Shape index(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0; flat_index /= shape[axis]) index[axis] = flat_index % shape[axis];
-  return input_error("{}: the value at index [{}] (from 0) is not finite; correct it", label, fmt::join(index, ", "));
+  for (std::size_t axis = shape.size(); axis-- > 0; flat_index /= shape[axis])
+    index[axis] = flat_index % shape[axis];
+  return input_error("{}: the value at index [{}] (from 0) is not finite; correct it", label,
+                     fmt::join(index, ", "));
 }
 
 Vector ArraySource::read_finite(Precision precision) {
@@ -68,8 +77,9 @@ void ArraySource::for_each_entry(const EntryAction& action) {
 std::vector<double> read_list(const Source& source, std::size_t count, std::string_view what) {
   const auto array = open_array(source);
   if (!array->is_vector() || element_count(array->shape) != count) {
-    throw input_error("{}: has the shape {}, but must be a row or a column of {} values, one for each {}", array->label,
-                      format_shape(array->shape), count, what);
+    throw input_error(
+        "{}: has the shape {}, but must be a row or a column of {} values, one for each {}",
+        array->label, format_shape(array->shape), count, what);
   }
   return to_doubles(array->read_finite(Precision::f64));
 }

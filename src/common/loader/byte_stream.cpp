@@ -13,8 +13,11 @@ namespace {
 
 class FileStream final : public ByteStream {
  public:
-  explicit FileStream(const std::filesystem::path& path) : ByteStream(path.string()), file_(gzopen(path.c_str(), "rbe"), gzclose) {
-    if (!file_) throw input_error("{}: cannot be read ({}); check the path and its permissions", label, std::strerror(errno));
+  explicit FileStream(const std::filesystem::path& path)
+      : ByteStream(path.string()), file_(gzopen(path.c_str(), "rbe"), gzclose) {
+    if (!file_)
+      throw input_error("{}: cannot be read ({}); check the path and its permissions", label,
+                        std::strerror(errno));
     if (gzdirect(file_.get()) == 1) size_ = std::filesystem::file_size(path);
   }
 
@@ -23,12 +26,16 @@ class FileStream final : public ByteStream {
     int status = Z_OK;
     gzerror(file_.get(), &status);
     if (status != Z_OK && (got < count || status != Z_BUF_ERROR)) {
-      throw input_error("{}: the file is truncated or damaged after {} bytes of data; copy or download it again", label, gztell(file_.get()));
+      throw input_error(
+          "{}: the file is truncated or damaged after {} bytes of data; copy or download it again",
+          label, gztell(file_.get()));
     }
     return got;
   }
 
-  void seek(std::uint64_t offset) override { gzseek(file_.get(), static_cast<z_off_t>(offset), SEEK_SET); }
+  void seek(std::uint64_t offset) override {
+    gzseek(file_.get(), static_cast<z_off_t>(offset), SEEK_SET);
+  }
   [[nodiscard]] std::optional<std::uint64_t> size() const override { return size_; }
 
  private:
@@ -38,8 +45,12 @@ class FileStream final : public ByteStream {
 
 class MemoryStream final : public ByteStream {
  public:
-  MemoryStream(std::string name, std::shared_ptr<const void> owner, const void* bytes, std::size_t count)
-      : ByteStream(std::move(name)), owner_(std::move(owner)), bytes_(static_cast<const char*>(bytes)), count_(count) {}
+  MemoryStream(std::string name, std::shared_ptr<const void> owner, const void* bytes,
+               std::size_t count)
+      : ByteStream(std::move(name)),
+        owner_(std::move(owner)),
+        bytes_(static_cast<const char*>(bytes)),
+        count_(count) {}
 
   std::size_t read(void* out, std::size_t count) override {
     count = std::min(count, count_ - position_);
@@ -65,9 +76,12 @@ std::string ByteStream::read_text(std::size_t count) {
   return text;
 }
 
-std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) { return std::make_unique<FileStream>(path); }
+std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) {
+  return std::make_unique<FileStream>(path);
+}
 
-std::unique_ptr<ByteStream> memory_stream(std::string label, std::shared_ptr<const void> owner, const void* bytes, std::size_t count) {
+std::unique_ptr<ByteStream> memory_stream(std::string label, std::shared_ptr<const void> owner,
+                                          const void* bytes, std::size_t count) {
   return std::make_unique<MemoryStream>(std::move(label), std::move(owner), bytes, count);
 }
 

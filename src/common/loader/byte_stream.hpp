@@ -31,6 +31,7 @@ class ByteStream {
 std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path);
 
 /// `owner` keeps `bytes` alive.
-std::unique_ptr<ByteStream> memory_stream(std::string label, std::shared_ptr<const void> owner, const void* bytes, std::size_t count);
+std::unique_ptr<ByteStream> memory_stream(std::string label, std::shared_ptr<const void> owner,
+                                          const void* bytes, std::size_t count);
 
 }  // namespace psgd

@@ -17,13 +17,16 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 std::optional<double> parse_plain(std::string_view cell, char mark) {
   double value = 0;
   const char* end = cell.data() + cell.size();
-  const auto parsed = fast_float::from_chars_advanced(cell.data(), end, value, fast_float::parse_options(fast_float::general, mark));
+  const auto parsed = fast_float::from_chars_advanced(
+      cell.data(), end, value, fast_float::parse_options(fast_float::general, mark));
   if (parsed.ec == std::errc::invalid_argument || parsed.ptr != end) return std::nullopt;
   return value;
 }
 
 void replace_all(std::string& text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) text.replace(at, from.size(), to);
+  for (std::size_t at = text.find(from); at != std::string::npos;
+       at = text.find(from, at + to.size()))
+    text.replace(at, from.size(), to);
 }
 
 /// Removes `separator` from the whole part, if it stands before every third digit.
@@ -33,7 +36,8 @@ void ungroup(std::string& text, char separator) {
   while (at < text.size() && is_digit(text[at])) ++at;
   if (at == first || at - first > 3 || text[first] == '0') return;
   const auto digit_at = [&](std::size_t k) { return k < text.size() && is_digit(text[k]); };
-  while (at < text.size() && text[at] == separator && digit_at(at + 1) && digit_at(at + 2) && digit_at(at + 3) && !digit_at(at + 4)) {
+  while (at < text.size() && text[at] == separator && digit_at(at + 1) && digit_at(at + 2) &&
+         digit_at(at + 3) && !digit_at(at + 4)) {
     text.erase(at, 1);
     at += 3;
   }
@@ -53,14 +57,16 @@ std::optional<double> parse_unusual(std::string_view cell, Decimal decimal) {
   ungroup(text, ' ');
   ungroup(text, '\'');
   if (decimal != Decimal::either) ungroup(text, decimal == Decimal::point ? ',' : '.');
-  const bool comma = decimal == Decimal::comma || (decimal == Decimal::either && text.find(',') != std::string::npos);
+  const bool comma = decimal == Decimal::comma ||
+                     (decimal == Decimal::either && text.find(',') != std::string::npos);
   return parse_plain(text, comma ? ',' : '.');
 }
 
 /// The quote that closes the one at `open`.
 std::size_t closing_quote(std::string_view line, std::size_t open) {
   std::size_t at = line.find('"', open + 1);
-  while (at != std::string_view::npos && at + 1 < line.size() && line[at + 1] == '"') at = line.find('"', at + 2);
+  while (at != std::string_view::npos && at + 1 < line.size() && line[at + 1] == '"')
+    at = line.find('"', at + 2);
   return at;
 }
 
@@ -112,15 +118,20 @@ std::string unquoted(std::string_view cell) {
   return text;
 }
 
-std::optional<std::string_view> next_record(LineReader& reader, char delimiter, std::string& spill, std::uint64_t end) {
-  const auto is_filler = [&](char c) { return is_blank(c) || c == delimiter || c == '"' || c == '\x1A'; };
+std::optional<std::string_view> next_record(LineReader& reader, char delimiter, std::string& spill,
+                                            std::uint64_t end) {
+  const auto is_filler = [&](char c) {
+    return is_blank(c) || c == delimiter || c == '"' || c == '\x1A';
+  };
   while (reader.offset() < end) {
     const auto line = reader.next();
     if (!line) break;
     if (std::ranges::all_of(*line, is_filler) || line->starts_with("# ") || *line == "#") continue;
     std::vector<std::string_view> cells;
-    if (line->find('"') == std::string_view::npos || split_cells(*line, delimiter, cells)) return line;
-    const Error unclosed = reader.error("a quote opens here and never closes; close it, or remove it");
+    if (line->find('"') == std::string_view::npos || split_cells(*line, delimiter, cells))
+      return line;
+    const Error unclosed =
+        reader.error("a quote opens here and never closes; close it, or remove it");
     if (end != UINT64_MAX) throw Error(unclosed);  // another rank may have begun inside the cell
     spill = *line;
     for (int lines = 0; !split_cells(spill, delimiter, cells); ++lines) {

@@ -31,6 +31,7 @@ std::string unquoted(std::string_view cell);
 
 /// The next line that has more than blanks and delimiters and is no comment, joined in `spill`
 /// with the lines that a quoted cell runs over. Nothing if no such line begins before `end`.
-std::optional<std::string_view> next_record(LineReader& reader, char delimiter, std::string& spill, std::uint64_t end = UINT64_MAX);
+std::optional<std::string_view> next_record(LineReader& reader, char delimiter, std::string& spill,
+                                            std::uint64_t end = UINT64_MAX);
 
 }  // namespace psgd

@@ -9,7 +9,18 @@
 // A function for each array format, each in a file of its own.
 namespace psgd {
 
-enum class Format : std::uint8_t { text, npy, npz, idx, matrix_market, hdf5, matlab, png, tiff, images };
+enum class Format : std::uint8_t {
+  text,
+  npy,
+  npz,
+  idx,
+  matrix_market,
+  hdf5,
+  matlab,
+  png,
+  tiff,
+  images
+};
 
 Format format_of(const Source& source);
 

@@ -5,7 +5,9 @@ namespace psgd {
 namespace {
 
 Error unreadable(const std::string& label, const Hdf5Error& failure) {
-  return input_error("{}: cannot be read ({}); the file is truncated or damaged, or needs a compression plugin", label, failure.what());
+  return input_error(
+      "{}: cannot be read ({}); the file is truncated or damaged, or needs a compression plugin",
+      label, failure.what());
 }
 
 class Hdf5Array final : public ArraySource {
@@ -33,9 +35,13 @@ class Hdf5Array final : public ArraySource {
 
 std::unique_ptr<ArraySource> open_hdf5(const Source& source) try {
   Hdf5File file = Hdf5File::open(source.path);
-  const std::string name = !source.member.empty() && file.has(source.member) ? source.member : choose_member(source, file.datasets());
+  const std::string name = !source.member.empty() && file.has(source.member)
+                               ? source.member
+                               : choose_member(source, file.datasets());
   if (!file.is_real(name)) {
-    throw input_error("{}:{}: this dataset is complex, compound or text; psgd_mpi needs real numbers", source.path.string(), name);
+    throw input_error(
+        "{}:{}: this dataset is complex, compound or text; psgd_mpi needs real numbers",
+        source.path.string(), name);
   }
   return std::make_unique<Hdf5Array>(source.path.string(), std::move(file), name);
 } catch (const Hdf5Error& failure) {

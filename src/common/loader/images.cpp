@@ -16,8 +16,9 @@ class ImageStack final : public ArraySource {
     for (std::size_t k = 0; k < box[0].size(); ++k) {
       const auto image = open_array({files_[box[0].begin + k], ""});
       if (image->shape != expected) {
-        throw input_error("{}: has the shape {}, but {} has {}; use a pattern that leaves it out", image->label,
-                          format_shape(image->shape), files_[0].filename().string(), format_shape(expected));
+        throw input_error("{}: has the shape {}, but {} has {}; use a pattern that leaves it out",
+                          image->label, format_shape(image->shape), files_[0].filename().string(),
+                          format_shape(expected));
       }
       image->fill_box({box.begin() + 1, box.end()}, out[{k * size, (k + 1) * size}]);
     }

@@ -7,11 +7,15 @@ namespace psgd {
 LineReader::LineReader(const std::filesystem::path& path) : stream_(open_stream(path)) {
   refill();
   if (buffer_.find('\0') != std::string::npos) {
-    throw input_error("{}: this is neither UTF-8 text nor an array format that psgd_mpi reads (NumPy, HDF5, MATLAB, "
-                      "IDX, TIFF, PNG); save it as one of these", path.string());
+    throw input_error(
+        "{}: this is neither UTF-8 text nor an array format that psgd_mpi reads (NumPy, HDF5, "
+        "MATLAB, "
+        "IDX, TIFF, PNG); save it as one of these",
+        path.string());
   }
   if (buffer_.starts_with("\xEF\xBB\xBF")) begin_ = 3;
-  if (std::ranges::count(buffer_, '\r') > 2 * std::ranges::count(buffer_, '\n') + 1) line_end_ = '\r';
+  if (std::ranges::count(buffer_, '\r') > 2 * std::ranges::count(buffer_, '\n') + 1)
+    line_end_ = '\r';
 }
 
 bool LineReader::refill() {
@@ -19,7 +23,8 @@ bool LineReader::refill() {
   buffer_.erase(0, begin_);
   buffer_offset_ += std::exchange(begin_, 0);
   const std::size_t kept = buffer_.size();
-  if (kept >= longest_line) throw error("the next line is longer than 256 MiB; save wide data as an array");
+  if (kept >= longest_line)
+    throw error("the next line is longer than 256 MiB; save wide data as an array");
   const std::size_t wanted = std::max<std::size_t>(kept, 1U << 16U);
   buffer_.resize(kept + wanted);
   buffer_.resize(kept + stream_->read(&buffer_[kept], wanted));

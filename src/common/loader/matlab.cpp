@@ -18,11 +18,14 @@ std::string& logged_fault() {
   return fault;
 }
 
-void log_fault(int level, char* message) {  // NOLINT(readability-non-const-parameter): matio's signature
+void log_fault(int level,
+               char* message) {  // NOLINT(readability-non-const-parameter): matio's signature
   if (level <= MATIO_LOG_LEVEL_WARNING) logged_fault() = message;
 }
 
-bool is_numeric(const matvar_t& variable) { return variable.class_type >= MAT_C_SPARSE && variable.class_type <= MAT_C_UINT64; }
+bool is_numeric(const matvar_t& variable) {
+  return variable.class_type >= MAT_C_SPARSE && variable.class_type <= MAT_C_UINT64;
+}
 
 Shape shape_of(const matvar_t& variable) { return {variable.dims, variable.dims + variable.rank}; }
 
@@ -30,14 +33,18 @@ Shape shape_of(const matvar_t& variable) { return {variable.dims, variable.dims 
 void collect(matvar_t* variable, const std::string& name, std::map<std::string, matvar_t*>& found) {
   if (variable == nullptr) return;
   if (is_numeric(*variable)) found[name] = variable;
-  if (variable->class_type != MAT_C_STRUCT || element_count(shape_of(*variable)) != 1 || variable->data == nullptr) return;
+  if (variable->class_type != MAT_C_STRUCT || element_count(shape_of(*variable)) != 1 ||
+      variable->data == nullptr)
+    return;
   for (unsigned field = 0; field < Mat_VarGetNumberOfFields(variable); ++field) {
-    collect(Mat_VarGetStructFieldByIndex(variable, field, 0), name + "." + Mat_VarGetStructFieldnames(variable)[field], found);
+    collect(Mat_VarGetStructFieldByIndex(variable, field, 0),
+            name + "." + Mat_VarGetStructFieldnames(variable)[field], found);
   }
 }
 
 Element element_of(matio_types type) {
-  const bool is_signed = type == MAT_T_INT8 || type == MAT_T_INT16 || type == MAT_T_INT32 || type == MAT_T_INT64;
+  const bool is_signed =
+      type == MAT_T_INT8 || type == MAT_T_INT16 || type == MAT_T_INT32 || type == MAT_T_INT64;
   const char kind = type == MAT_T_DOUBLE || type == MAT_T_SINGLE ? 'f' : is_signed ? 'i' : 'u';
   return {kind, Mat_SizeOf(type), std::endian::native == std::endian::big};
 }
@@ -47,7 +54,9 @@ class MatlabSparse final : public SparseArray {
   MatlabSparse(const std::string& name, Variable owner, const matvar_t& variable)
       : SparseArray(name, shape_of(variable)), owner_(std::move(owner)), variable_(variable) {}
 
-  [[nodiscard]] std::optional<double> stored_entries() const override { return variable_.data == nullptr ? 0 : sparse().ndata; }
+  [[nodiscard]] std::optional<double> stored_entries() const override {
+    return variable_.data == nullptr ? 0 : sparse().ndata;
+  }
 
   void for_each_entry(const EntryAction& action) override {
     if (stored_entries() == 0) return;
@@ -55,14 +64,17 @@ class MatlabSparse final : public SparseArray {
     element_of(variable_.data_type).convert(static_cast<char*>(sparse().data), view_of(values));
     for (std::size_t column = 0; column + 1 < sparse().njc; ++column) {
       for (std::size_t k = sparse().jc[column]; k < sparse().jc[column + 1]; ++k) {
-        if (k >= values.size()) throw input_error("{}: has fewer entries than its header says; save it again", label);
+        if (k >= values.size())
+          throw input_error("{}: has fewer entries than its header says; save it again", label);
         emit(action, sparse().ir[k], static_cast<double>(column), values[k]);
       }
     }
   }
 
  private:
-  [[nodiscard]] const mat_sparse_t& sparse() const { return *static_cast<const mat_sparse_t*>(variable_.data); }
+  [[nodiscard]] const mat_sparse_t& sparse() const {
+    return *static_cast<const mat_sparse_t*>(variable_.data);
+  }
 
   Variable owner_;
   const matvar_t& variable_;
@@ -72,11 +84,13 @@ class MatlabSparse final : public SparseArray {
 
 std::unique_ptr<ArraySource> open_matlab(const Source& source) {
   const auto damaged = [&] {
-    return input_error("{}: the MATLAB file is truncated or damaged ({}); save it again", source.path.string(), logged_fault());
+    return input_error("{}: the MATLAB file is truncated or damaged ({}); save it again",
+                       source.path.string(), logged_fault());
   };
   Mat_LogInitFunc("psgd_mpi", log_fault);
   logged_fault() = "it cannot be opened";
-  const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(Mat_Open(source.path.c_str(), MAT_ACC_RDONLY), Mat_Close);
+  const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(
+      Mat_Open(source.path.c_str(), MAT_ACC_RDONLY), Mat_Close);
   if (!file) throw damaged();
 
   std::map<std::string, double> sizes;
@@ -87,7 +101,9 @@ std::unique_ptr<ArraySource> open_matlab(const Source& source) {
     for (const auto& [name, variable] : found) {
       names.push_back(name);
       if (variable->class_type == MAT_C_SPARSE) continue;
-      sizes[name.substr(0, name.find('.'))] += claimed_count(shape_of(*variable)) * static_cast<double>(Mat_SizeOfClass(variable->class_type));
+      sizes[name.substr(0, name.find('.'))] +=
+          claimed_count(shape_of(*variable)) *
+          static_cast<double>(Mat_SizeOfClass(variable->class_type));
     }
   }
   const std::string name = choose_member(source, names);
@@ -103,9 +119,11 @@ std::unique_ptr<ArraySource> open_matlab(const Source& source) {
   if (!found.contains(name) || (top == name && !logged_fault().empty())) throw damaged();
   const matvar_t& variable = *found.at(name);
   if (variable.isComplex != 0) throw complex_data_error(label);
-  if (variable.class_type == MAT_C_SPARSE && variable.rank == 2) return std::make_unique<MatlabSparse>(label, whole, variable);
-  return std::make_unique<RawArray>(memory_stream(label, whole, variable.data, variable.data == nullptr ? 0 : variable.nbytes), 0,
-                                    element_of(variable.data_type), shape_of(variable), true);
+  if (variable.class_type == MAT_C_SPARSE && variable.rank == 2)
+    return std::make_unique<MatlabSparse>(label, whole, variable);
+  return std::make_unique<RawArray>(
+      memory_stream(label, whole, variable.data, variable.data == nullptr ? 0 : variable.nbytes), 0,
+      element_of(variable.data_type), shape_of(variable), true);
 }
 
 }  // namespace psgd

@@ -7,7 +7,9 @@ namespace psgd {
 namespace {
 
 struct PngReader {
-  explicit PngReader(ByteStream& stream) : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, &stream, fail, ignore)), info(png_create_info_struct(png)) {
+  explicit PngReader(ByteStream& stream)
+      : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, &stream, fail, ignore)),
+        info(png_create_info_struct(png)) {
     png_set_read_fn(png, &stream, read);
   }
   PngReader(const PngReader&) = delete;
@@ -15,11 +17,13 @@ struct PngReader {
   ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
 
   [[noreturn]] static void fail(png_structp png, png_const_charp message) {
-    throw input_error("{}: the PNG file is damaged ({}); save it again", static_cast<ByteStream*>(png_get_error_ptr(png))->label, message);
+    throw input_error("{}: the PNG file is damaged ({}); save it again",
+                      static_cast<ByteStream*>(png_get_error_ptr(png))->label, message);
   }
   static void ignore(png_structp /*png*/, png_const_charp /*warning*/) {}
   static void read(png_structp png, png_bytep out, std::size_t count) {
-    if (static_cast<ByteStream*>(png_get_io_ptr(png))->read(out, count) < count) fail(png, "truncated");
+    if (static_cast<ByteStream*>(png_get_io_ptr(png))->read(out, count) < count)
+      fail(png, "truncated");
   }
 
   png_structp png;
@@ -38,8 +42,10 @@ std::unique_ptr<ArraySource> open_png(const std::filesystem::path& path) {
   png_set_interlace_handling(reader.png);
   png_read_update_info(reader.png, reader.info);
 
-  Shape shape{png_get_image_height(reader.png, reader.info), png_get_image_width(reader.png, reader.info)};
-  if (const std::size_t channels = png_get_channels(reader.png, reader.info); channels > 1) shape.push_back(channels);
+  Shape shape{png_get_image_height(reader.png, reader.info),
+              png_get_image_width(reader.png, reader.info)};
+  if (const std::size_t channels = png_get_channels(reader.png, reader.info); channels > 1)
+    shape.push_back(channels);
   const std::size_t row_bytes = png_get_rowbytes(reader.png, reader.info);
   require_memory(claimed_count({shape[0], row_bytes}), stream->label);
   const auto bytes = std::make_shared<GrowingArray<png_byte>>();
@@ -48,7 +54,8 @@ std::unique_ptr<ArraySource> open_png(const std::filesystem::path& path) {
   for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = bytes->data() + row * row_bytes;
   png_read_image(reader.png, rows.data());
   const Element element{'u', png_get_bit_depth(reader.png, reader.info) / 8U, true};
-  return std::make_unique<RawArray>(memory_stream(stream->label, bytes, bytes->data(), bytes->size()), 0, element, shape);
+  return std::make_unique<RawArray>(
+      memory_stream(stream->label, bytes, bytes->data(), bytes->size()), 0, element, shape);
 }
 
 }  // namespace psgd

@@ -18,7 +18,8 @@ struct Half {
     const int fraction = bits & 1023;
     const double sign = (bits >> 15U) != 0 ? -1 : 1;
     if (exponent == 31) return fraction == 0 ? sign * HUGE_VAL : std::nan("");
-    return sign * (exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25));
+    return sign *
+           (exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25));
   }
 };
 
@@ -43,28 +44,41 @@ void convert_by_size(std::size_t size, const char* bytes, MutableView out) {
 
 bool Element::is_supported() const {
   if (!std::has_single_bit(size)) return false;
-  return kind == 'f' ? size >= 2 && size <= sizeof(long double) : (kind == 'i' || kind == 'u') && size <= 8;
+  return kind == 'f' ? size >= 2 && size <= sizeof(long double)
+                     : (kind == 'i' || kind == 'u') && size <= 8;
 }
 
 void Element::convert(char* bytes, MutableView out) const {
   if (size > 1 && big_endian != (std::endian::native == std::endian::big)) {
-    for (std::size_t k = 0; k < out.size; ++k) std::reverse(bytes + k * size, bytes + (k + 1) * size);
+    for (std::size_t k = 0; k < out.size; ++k)
+      std::reverse(bytes + k * size, bytes + (k + 1) * size);
   }
   if (kind == 'f') convert_by_size<Half, float, double, long double>(size, bytes, out);
-  if (kind == 'i') convert_by_size<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(size, bytes, out);
-  if (kind == 'u') convert_by_size<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(size, bytes, out);
+  if (kind == 'i')
+    convert_by_size<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(size, bytes, out);
+  if (kind == 'u')
+    convert_by_size<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(size, bytes, out);
 }
 
-RawArray::RawArray(std::unique_ptr<ByteStream> stream, std::uint64_t offset, Element element, Shape array_shape, bool column_major)
-    : ArraySource(stream->label, std::move(array_shape)), stream_(std::move(stream)), offset_(offset), element_(element),
+RawArray::RawArray(std::unique_ptr<ByteStream> stream, std::uint64_t offset, Element element,
+                   Shape array_shape, bool column_major)
+    : ArraySource(stream->label, std::move(array_shape)),
+      stream_(std::move(stream)),
+      offset_(offset),
+      element_(element),
       column_major_(column_major && !is_vector()) {
   const double bytes = claimed_count(shape) * static_cast<double>(element.size);
-  if (const auto size = stream_->size(); size && static_cast<double>(*size) < static_cast<double>(offset) + bytes) throw truncated();
+  if (const auto size = stream_->size();
+      size && static_cast<double>(*size) < static_cast<double>(offset) + bytes)
+    throw truncated();
 }
 
 Error RawArray::truncated() const {
-  return input_error("{}: the file is truncated: its header claims the shape {}, which needs {}; copy or save it again", label,
-                     format_shape(shape), format_bytes(claimed_count(shape) * static_cast<double>(element_.size)));
+  return input_error(
+      "{}: the file is truncated: its header claims the shape {}, which needs {}; copy or save it "
+      "again",
+      label, format_shape(shape),
+      format_bytes(claimed_count(shape) * static_cast<double>(element_.size)));
 }
 
 void RawArray::read_exactly(char* out, std::size_t count) {

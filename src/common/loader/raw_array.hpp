@@ -21,7 +21,8 @@ struct Element {
 /// Numbers that follow one another in a stream.
 class RawArray final : public ArraySource {
  public:
-  RawArray(std::unique_ptr<ByteStream> stream, std::uint64_t offset, Element element, Shape array_shape, bool column_major = false);
+  RawArray(std::unique_ptr<ByteStream> stream, std::uint64_t offset, Element element,
+           Shape array_shape, bool column_major = false);
 
   void fill_box(const Box& box, MutableView out) override;
 

@@ -25,16 +25,19 @@ const Row& RowParser::parse(std::string_view record) {
 }
 
 void RowParser::refuse(std::string_view cell, std::size_t column, std::string_view fault) const {
-  const bool may_be_header = layout_.names.empty() && !layout_.is_libsvm && reader_.line_number() == layout_.data_line;
-  throw reader_.error(fmt::format("{} has \"{}\", which is {}; correct it, or list it in problem.missing{}",
-                                  column_label(layout_.names, column), excerpt(cell), fault,
-                                  may_be_header ? "; if this line is the header, set problem.header = true" : ""));
+  const bool may_be_header =
+      layout_.names.empty() && !layout_.is_libsvm && reader_.line_number() == layout_.data_line;
+  throw reader_.error(
+      fmt::format("{} has \"{}\", which is {}; correct it, or list it in problem.missing{}",
+                  column_label(layout_.names, column), excerpt(cell), fault,
+                  may_be_header ? "; if this line is the header, set problem.header = true" : ""));
 }
 
 double RowParser::number_in(std::string_view cell, std::size_t column) {
   const auto number = parse_number(cell, layout_.decimal);
   if (number && std::isfinite(*number)) {
-    if (std::ranges::find(hints_.missing_numbers, *number) != hints_.missing_numbers.end()) row_.has_missing = true;
+    if (std::ranges::find(hints_.missing_numbers, *number) != hints_.missing_numbers.end())
+      row_.has_missing = true;
     return *number;
   }
   if (!hints_.marks_missing(cell)) refuse(cell, column, number ? "not finite" : "not a number");
@@ -46,16 +49,20 @@ void RowParser::take_target(std::string_view cell, std::size_t column) {
   if (!choice_.target_is_label) return row_.targets.push_back(number_in(cell, column));
   row_.label = unquoted(cell);
   if (hints_.marks_missing(cell)) row_.has_missing = true;
-  if (!hints_.missing_numbers.empty() && parse_number(cell, layout_.decimal)) number_in(cell, column);
+  if (!hints_.missing_numbers.empty() && parse_number(cell, layout_.decimal))
+    number_in(cell, column);
 }
 
 void RowParser::parse_delimited() {
   const std::size_t columns = layout_.columns.size();
   while (cells_.size() > columns && cells_.back().empty()) cells_.pop_back();
   if (cells_.size() != columns) {
-    throw reader_.error(fmt::format("this row has {} cells, but the table has {} columns; mend or remove the row", cells_.size(), columns));
+    throw reader_.error(
+        fmt::format("this row has {} cells, but the table has {} columns; mend or remove the row",
+                    cells_.size(), columns));
   }
-  for (const std::size_t column : choice_.features) row_.features.push_back(number_in(cells_[column], column));
+  for (const std::size_t column : choice_.features)
+    row_.features.push_back(number_in(cells_[column], column));
   for (const std::size_t column : choice_.targets) take_target(cells_[column], column);
 }
 
@@ -69,12 +76,15 @@ void RowParser::parse_libsvm() {
     const std::size_t colon = cells_[k].find(':');
     const auto index = parse_count(cells_[k].substr(0, colon));
     if (colon == std::string_view::npos || !index || *index > most_features) {
-      throw reader_.error(fmt::format("\"{}\" is not index:value with an index up to {}; correct it", excerpt(cells_[k]), most_features));
+      throw reader_.error(
+          fmt::format("\"{}\" is not index:value with an index up to {}; correct it",
+                      excerpt(cells_[k]), most_features));
     }
     row_.indices.push_back(static_cast<std::uint32_t>(*index));
     row_.features.push_back(number_in(cells_[k].substr(colon + 1), k));
   }
-  if (std::ranges::adjacent_find(row_.indices, std::greater_equal<>()) == row_.indices.end()) return;
+  if (std::ranges::adjacent_find(row_.indices, std::greater_equal<>()) == row_.indices.end())
+    return;
   std::vector<std::uint32_t> sorted = row_.indices;
   std::ranges::sort(sorted);
   if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {

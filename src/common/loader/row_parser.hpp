@@ -29,7 +29,8 @@ struct Row {
 class RowParser {
  public:
   /// `reader` gives errors their place.
-  RowParser(const TableLayout& layout, const TableHints& hints, const ColumnChoice& choice, const LineReader& reader)
+  RowParser(const TableLayout& layout, const TableHints& hints, const ColumnChoice& choice,
+            const LineReader& reader)
       : layout_(layout), hints_(hints), choice_(choice), reader_(reader) {}
 
   /// Valid until the next call.

@@ -47,6 +47,8 @@ class RowSource {
 std::unique_ptr<RowSource> open_table(const Source& source, const TableHints& hints);
 
 /// The columns of `inputs`, followed by those of `targets`.
-std::unique_ptr<RowSource> open_array_rows(std::unique_ptr<ArraySource> inputs, std::unique_ptr<ArraySource> targets, const TableHints& hints);
+std::unique_ptr<RowSource> open_array_rows(std::unique_ptr<ArraySource> inputs,
+                                           std::unique_ptr<ArraySource> targets,
+                                           const TableHints& hints);
 
 }  // namespace psgd

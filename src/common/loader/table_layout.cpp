@@ -33,12 +33,14 @@ struct Head {
 };
 
 bool is_number(std::string_view cell) {
-  return parse_number(cell, Decimal::point).has_value() || parse_number(cell, Decimal::comma).has_value();
+  return parse_number(cell, Decimal::point).has_value() ||
+         parse_number(cell, Decimal::comma).has_value();
 }
 
 bool has_letter_or_digit(const HeadRow& row) {
   return std::ranges::any_of(row.cells, [](const std::string& cell) {
-    return std::ranges::any_of(cell, [](unsigned char c) { return std::isalnum(c) != 0 || c > 127; });
+    return std::ranges::any_of(cell,
+                               [](unsigned char c) { return std::isalnum(c) != 0 || c > 127; });
   });
 }
 
@@ -51,9 +53,11 @@ std::vector<HeadRow> read_head(LineReader& reader, std::uint64_t start, char del
     const auto line = reader.next();
     if (!line) break;
     std::string text(*line);
-    row.is_comment = text.starts_with("# ") || (rows.empty() && text.starts_with('#') && text.size() > 1 && std::islower(text[1]) != 0);
+    row.is_comment = text.starts_with("# ") || (rows.empty() && text.starts_with('#') &&
+                                                text.size() > 1 && std::islower(text[1]) != 0);
     if (row.is_comment) text.erase(0, 1);
-    for (int joined = 0; !split_cells(text, delimiter, cells) && joined < 20; ++joined) text.append("\n").append(reader.next().value_or(""));
+    for (int joined = 0; !split_cells(text, delimiter, cells) && joined < 20; ++joined)
+      text.append("\n").append(reader.next().value_or(""));
     for (const std::string_view cell : cells) row.cells.push_back(unquoted(cell));
     if (has_letter_or_digit(row)) rows.push_back(std::move(row));
   }
@@ -82,16 +86,19 @@ void judge(Head& head, const TableHints& hints) {
   if (filled == 0) return;
   head.score = (numbers + 0.01) / (filled + 0.01) * static_cast<double>(head.body.size()) / counted;
   // Commas and spaces also stand inside cells; the other delimiters hardly do.
-  if (head.body.front()->cells.size() > 1) head.score *= head.delimiter == ',' || head.delimiter == ' ' ? 1.1 : 1.9;
+  if (head.body.front()->cells.size() > 1)
+    head.score *= head.delimiter == ',' || head.delimiter == ' ' ? 1.1 : 1.9;
 }
 
 /// "1,5" under a heading with no comma is one number.
 bool is_one_column_of_commas(const Head& head) {
   const HeadRow& first = head.rows.front();
-  return head.delimiter == ',' && first.cells.size() == 1 && !first.is_comment && first.cells[0].find(' ') == std::string::npos &&
+  return head.delimiter == ',' && first.cells.size() == 1 && !first.is_comment &&
+         first.cells[0].find(' ') == std::string::npos &&
          std::ranges::all_of(head.rows, [](const HeadRow& row) {
-           return row.cells.size() == 1 || (row.cells.size() == 2 && parse_count(row.cells[1]) && row.cells[0].find('.') == std::string::npos &&
-                                            is_number(row.cells[0]));
+           return row.cells.size() == 1 ||
+                  (row.cells.size() == 2 && parse_count(row.cells[1]) &&
+                   row.cells[0].find('.') == std::string::npos && is_number(row.cells[0]));
          });
 }
 
@@ -104,7 +111,8 @@ Head best_head(const std::filesystem::path& path, const TableHints& hints) {
     judge(head, hints);
     if (head.score > best.score && !is_one_column_of_commas(head)) best = std::move(head);
   }
-  if (best.body.empty()) throw input_error("{}: there are no rows of data in this file", path.string());
+  if (best.body.empty())
+    throw input_error("{}: there are no rows of data in this file", path.string());
   return best;
 }
 
@@ -119,13 +127,15 @@ Decimal find_decimal(const Head& head, const std::filesystem::path& path) {
       const auto with_comma = parse_number(cell, Decimal::comma);
       point = point || (with_point && !with_comma);
       comma = comma || (with_comma && !with_point);
-      if (with_point && with_comma && cell.find(',') != std::string::npos && doubt == nullptr) doubt = &row;
+      if (with_point && with_comma && cell.find(',') != std::string::npos && doubt == nullptr)
+        doubt = &row;
     }
   }
   if (point != comma) return point ? Decimal::point : Decimal::comma;
   if (doubt == nullptr || head.delimiter == ';') return Decimal::either;
-  throw input_error(R"({}:{}: a number such as 1,234 may have a decimal comma or a thousands mark; set problem.decimal to "comma" or "point")",
-                    path.string(), doubt->line);
+  throw input_error(
+      R"({}:{}: a number such as 1,234 may have a decimal comma or a thousands mark; set problem.decimal to "comma" or "point")",
+      path.string(), doubt->line);
 }
 
 std::vector<Content> find_contents(const Head& head, const TableHints& hints) {
@@ -134,9 +144,12 @@ std::vector<Content> find_contents(const Head& head, const TableHints& hints) {
     std::size_t numbers = 0;
     std::size_t words = 0;
     for (const HeadRow* row : head.body) {
-      if (!hints.marks_missing(row->cells[column])) ++(is_number(row->cells[column]) ? numbers : words);
+      if (!hints.marks_missing(row->cells[column]))
+        ++(is_number(row->cells[column]) ? numbers : words);
     }
-    contents[column] = numbers + words == 0 ? Content::nothing : words > numbers ? Content::text : Content::numbers;
+    contents[column] = numbers + words == 0 ? Content::nothing
+                       : words > numbers    ? Content::text
+                                            : Content::numbers;
   }
   return contents;
 }
@@ -158,10 +171,15 @@ Role role_of(const HeadRow& row, const std::vector<Content>& contents, const Tab
     if (!is_number(cell)) ++words;
     if (const auto number = parse_number(cell, Decimal::either)) numbers.push_back(*number);
   }
-  const bool is_full = 2 * empty < needed - std::count(contents.begin(), contents.begin() + static_cast<std::ptrdiff_t>(needed), Content::nothing);
+  const bool is_full =
+      2 * empty < needed - std::count(contents.begin(),
+                                      contents.begin() + static_cast<std::ptrdiff_t>(needed),
+                                      Content::nothing);
   // Columns may be named by rising numbers, such as years or wavelengths.
-  const bool rises = numbers.size() >= 3 && std::ranges::adjacent_find(numbers, std::greater_equal<>()) == numbers.end();
-  if (words > 0 && (words > numbers.size() || rises)) return is_full || words > 1 ? Role::header : Role::other;
+  const bool rises = numbers.size() >= 3 &&
+                     std::ranges::adjacent_find(numbers, std::greater_equal<>()) == numbers.end();
+  if (words > 0 && (words > numbers.size() || rises))
+    return is_full || words > 1 ? Role::header : Role::other;
   if (row.is_comment) return Role::other;
   return words == 0 && is_full ? Role::data : Role::doubtful_data;
 }
@@ -170,14 +188,16 @@ Role role_of(const HeadRow& row, const std::vector<Content>& contents, const Tab
 void find_header(const Head& head, const TableHints& hints, TableLayout& layout) {
   const auto has_wanted_name = [&](const HeadRow& row) {
     return std::ranges::any_of(row.cells, [&](const std::string& cell) {
-      return std::ranges::any_of(hints.names, [&](const std::string& name) { return name_key(name) == name_key(cell); });
+      return std::ranges::any_of(
+          hints.names, [&](const std::string& name) { return name_key(name) == name_key(cell); });
     });
   };
   const HeadRow* header = nullptr;
   const HeadRow* first = nullptr;
   for (const HeadRow& row : head.rows) {
     Role role = role_of(row, layout.columns, hints);
-    const bool is_named = header == nullptr && role != Role::other && (hints.header == true || has_wanted_name(row));
+    const bool is_named =
+        header == nullptr && role != Role::other && (hints.header == true || has_wanted_name(row));
     if (is_named) role = Role::header;
     if (role == Role::header && hints.header != false) {
       if (header == nullptr || !has_wanted_name(*header)) header = &row;
@@ -196,25 +216,37 @@ void find_header(const Head& head, const TableHints& hints, TableLayout& layout)
 }
 
 bool is_libsvm_row(const HeadRow& row) {
-  const auto end = std::ranges::find_if(row.cells, [](const std::string& cell) { return cell.starts_with('#'); });
-  return !row.is_comment && end - row.cells.begin() >= 2 && std::all_of(row.cells.begin() + 1, end, [](std::string_view cell) {
-    const std::size_t colon = cell.find(':');
-    return colon != std::string_view::npos && (parse_count(cell.substr(0, colon)) || cell.starts_with("qid:")) && is_number(cell.substr(colon + 1));
-  });
+  const auto end = std::ranges::find_if(
+      row.cells, [](const std::string& cell) { return cell.starts_with('#'); });
+  return !row.is_comment && end - row.cells.begin() >= 2 &&
+         std::all_of(row.cells.begin() + 1, end, [](std::string_view cell) {
+           const std::size_t colon = cell.find(':');
+           return colon != std::string_view::npos &&
+                  (parse_count(cell.substr(0, colon)) || cell.starts_with("qid:")) &&
+                  is_number(cell.substr(colon + 1));
+         });
 }
 
 std::optional<TableLayout> sniff_libsvm(const std::filesystem::path& path) {
   LineReader reader(path);
   const std::vector<HeadRow> rows = read_head(reader, reader.offset(), ' ');
-  const auto is_label_alone = [](const HeadRow& row) { return row.cells.size() == 1 && is_number(row.cells[0]); };
+  const auto is_label_alone = [](const HeadRow& row) {
+    return row.cells.size() == 1 && is_number(row.cells[0]);
+  };
   const auto fitting = std::ranges::count_if(rows, is_libsvm_row);
-  if (fitting == 0 || 2 * (fitting + std::ranges::count_if(rows, is_label_alone)) <= std::ssize(rows)) return std::nullopt;
+  if (fitting == 0 ||
+      2 * (fitting + std::ranges::count_if(rows, is_label_alone)) <= std::ssize(rows))
+    return std::nullopt;
   // Times of day look like pairs too, but their rows have other delimiters.
-  if (std::ranges::any_of(rows, [](const HeadRow& row) { return is_libsvm_row(row) && row.cells[1].find(',') != std::string::npos; })) return std::nullopt;
+  if (std::ranges::any_of(rows, [](const HeadRow& row) {
+        return is_libsvm_row(row) && row.cells[1].find(',') != std::string::npos;
+      }))
+    return std::nullopt;
   const auto first = std::ranges::find_if(rows, [&](const HeadRow& row) {
     return is_libsvm_row(row) || (!row.is_comment && is_number(row.cells[0]));
   });
-  return TableLayout{.is_libsvm = true, .delimiter = ' ', .data_offset = first->offset, .data_line = first->line};
+  return TableLayout{
+      .is_libsvm = true, .delimiter = ' ', .data_offset = first->offset, .data_line = first->line};
 }
 
 }  // namespace
@@ -235,17 +267,23 @@ std::string name_key(std::string_view name) {
 TableLayout sniff_table(const std::filesystem::path& path, const TableHints& hints) {
   if (const auto libsvm = sniff_libsvm(path)) return *libsvm;
   const Head head = best_head(path, hints);
-  TableLayout layout{.delimiter = head.delimiter, .decimal = hints.decimal ? *hints.decimal : find_decimal(head, path),
+  TableLayout layout{.delimiter = head.delimiter,
+                     .decimal = hints.decimal ? *hints.decimal : find_decimal(head, path),
                      .columns = find_contents(head, hints)};
   find_header(head, hints, layout);
-  if (layout.data_line == 0) throw input_error("{}: there are no rows of data below the header", path.string());
+  if (layout.data_line == 0)
+    throw input_error("{}: there are no rows of data below the header", path.string());
   // A column that is empty in the body may have begun with a value.
   for (const HeadRow& row : head.rows) {
-    for (std::size_t column = 0; row.line >= layout.data_line && column < std::min(row.cells.size(), layout.columns.size()); ++column) {
-      if (layout.columns[column] == Content::nothing && !row.cells[column].empty()) layout.columns[column] = Content::numbers;
+    for (std::size_t column = 0;
+         row.line >= layout.data_line && column < std::min(row.cells.size(), layout.columns.size());
+         ++column) {
+      if (layout.columns[column] == Content::nothing && !row.cells[column].empty())
+        layout.columns[column] = Content::numbers;
     }
   }
-  while (layout.columns.back() == Content::nothing && (layout.names.empty() || layout.names.back().empty())) {
+  while (layout.columns.back() == Content::nothing &&
+         (layout.names.empty() || layout.names.back().empty())) {
     layout.columns.pop_back();
     if (!layout.names.empty()) layout.names.pop_back();
   }

@@ -6,7 +6,8 @@ namespace {
 
 class TextRows final : public RowSource {
  public:
-  TextRows(const std::filesystem::path& path, TableHints hints) : path_(path), hints_(std::move(hints)) {
+  TextRows(const std::filesystem::path& path, TableHints hints)
+      : path_(path), hints_(std::move(hints)) {
     layout = sniff_table(path, hints_);
     label = path.string();
     is_sparse = layout.is_libsvm;
@@ -33,7 +34,8 @@ class TextRows final : public RowSource {
       RowParser parser(layout, hints_, choice, reader);
       reader.seek(layout.data_offset, layout.data_line);
       std::string spill;
-      for (std::size_t round = 0, own = team.shard.item(0); const auto record = next_record(reader, layout.delimiter, spill); ++records) {
+      for (std::size_t round = 0, own = team.shard.item(0);
+           const auto record = next_record(reader, layout.delimiter, spill); ++records) {
         if (records != own) continue;
         sink.add(parser.parse(*record));
         own = team.shard.item(++round);
@@ -44,7 +46,8 @@ class TextRows final : public RowSource {
 
   /// Every worker reads only its own blocks of bytes. After any fault the file is read again in
   /// order, which finds the line's number, and copes with a quoted cell of several lines.
-  std::optional<RecordNumbers> read_blocks(std::uint64_t bytes, const ColumnChoice& choice, Team& team, RowSink& sink) const {
+  std::optional<RecordNumbers> read_blocks(std::uint64_t bytes, const ColumnChoice& choice,
+                                           Team& team, RowSink& sink) const {
     const std::size_t blocks = ceil_div(bytes - layout.data_offset, block_bytes);
     std::vector<double> counts(blocks + 1);  // the last counts faults
     try {
@@ -56,7 +59,9 @@ class TextRows final : public RowSource {
         const std::uint64_t begin = layout.data_offset + block * block_bytes;
         reader.seek(block == 0 ? begin : begin - 1, 1);
         if (block != 0) reader.next();  // the end of a line of the block before
-        for (; const auto record = next_record(reader, layout.delimiter, spill, begin + block_bytes); ++counts[block]) {
+        for (;
+             const auto record = next_record(reader, layout.delimiter, spill, begin + block_bytes);
+             ++counts[block]) {
           sink.add(parser.parse(*record));
         }
       }
@@ -84,7 +89,8 @@ void RecordNumbers::for_each(const std::function<void(std::uint64_t)>& action) c
   for (const Range& run : runs) {
     for (std::uint64_t record = run.begin; record < run.end; ++record) action(record);
   }
-  for (std::size_t round = 0, size = runs.empty() ? shard.size(total) : 0; round < size; ++round) action(shard.item(round));
+  for (std::size_t round = 0, size = runs.empty() ? shard.size(total) : 0; round < size; ++round)
+    action(shard.item(round));
 }
 
 std::unique_ptr<RowSource> open_table(const Source& source, const TableHints& hints) {

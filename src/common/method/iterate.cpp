@@ -7,15 +7,14 @@
 namespace psgd {
 
 Iterate::Iterate(RunState& state, const Settings& settings) : state_(state), settings_(settings) {
-  if (settings.momentum == 0) state.velocity = {};
-  if (settings.momentum > 0 && state.velocity.empty()) state.velocity = Vector(state.x.precision(), state.x.size());
   if (settings.average && state.average.empty()) restart_average();
 }
 
 void Iterate::restart_average() {
   state_.average = state_.x;
   state_.average_from = state_.steps;
-  state_.stamps.assign(ceil_div(state_.x.size(), settings_.block_size), static_cast<double>(state_.steps));
+  state_.stamps.assign(ceil_div(state_.x.size(), settings_.block_size),
+                       static_cast<double>(state_.steps));
 }
 
 template <class Action>
@@ -42,24 +41,20 @@ double Iterate::dot_with(View d, const Region& region) const {
 void Iterate::add(double scale, View d, const Region& region) {
   for_each_range(region, [&](Range at, Range part) {
     if (!state_.average.empty()) {
-      for_each_lag(at, [&](Range run, double weight) { blend(weight, state_.x[run], state_.average[run]); });
-      std::fill_n(&state_.stamps[at.begin / settings_.block_size], ceil_div(at.size(), settings_.block_size),
-                  static_cast<double>(state_.steps));
+      for_each_lag(
+          at, [&](Range run, double weight) { blend(weight, state_.x[run], state_.average[run]); });
+      std::fill_n(&state_.stamps[at.begin / settings_.block_size],
+                  ceil_div(at.size(), settings_.block_size), static_cast<double>(state_.steps));
     }
-    if (state_.velocity.empty()) {
-      add_scaled_clipped(scale, d[part], state_.x[at], settings_.bounds);
-      return;
-    }
-    psgd::scale(state_.velocity[at], settings_.momentum);
-    add_scaled(scale, d[part], state_.velocity[at]);
-    add_scaled_clipped(1, state_.velocity[at], state_.x[at], settings_.bounds);
+    add_scaled_clipped(scale, d[part], state_.x[at], settings_.bounds);
   });
 }
 
 Vector Iterate::snapshot() const {
   if (state_.average.empty()) return state_.x;
   Vector mean = state_.average;
-  for_each_lag({0, mean.size()}, [&](Range run, double weight) { blend(weight, state_.x[run], mean[run]); });
+  for_each_lag({0, mean.size()},
+               [&](Range run, double weight) { blend(weight, state_.x[run], mean[run]); });
   clip(mean, settings_.bounds);  // rounding may have left them
   return mean;
 }

@@ -20,7 +20,7 @@ struct RunState {
   Vector x;
   Vector average;              ///< each block as it was at its stamp
   std::vector<double> stamps;  ///< in steps
-  Vector velocity;
+  Vector direction;            ///< of the last conjugate step
   Vector best;
   Vector anchor;                     ///< the average when a least-squares run was last reviewed
   std::vector<std::uint64_t> drawn;  ///< merged draws of each worker
@@ -54,7 +54,7 @@ struct RunState {
     action("x", state.x);
     action("average", state.average);
     action("stamps", state.stamps);
-    action("velocity", state.velocity);
+    action("direction", state.direction);
     action("best", state.best);
     action("anchor", state.anchor);
     action("drawn", state.drawn);

@@ -6,7 +6,8 @@
 namespace psgd {
 
 void Sampler::set_weights(std::vector<double> weights) {
-  const double mean = std::reduce(weights.begin(), weights.end()) / static_cast<double>(weights.size());
+  const double mean =
+      std::reduce(weights.begin(), weights.end()) / static_cast<double>(weights.size());
   std::vector<std::size_t> light;
   std::vector<std::size_t> heavy;
   cells_.resize(weights.size());
@@ -32,11 +33,14 @@ void Sampler::shuffle(std::uint64_t first, std::vector<std::size_t>& drawn) cons
   constexpr std::uint64_t shuffles = std::uint64_t{1} << 61U;
   const std::size_t size = group_ends_.back();
   for (std::size_t k = 0; k < drawn.size();) {
-    std::size_t position = (first + k) % size;
+    const std::size_t position = (first + k) % size;
     const auto end = std::ranges::upper_bound(group_ends_, position);
     const std::size_t begin = end == group_ends_.begin() ? 0 : *(end - 1);
     const Permutation order(*end - begin, random_, shuffles + first + k - (position - begin));
-    for (; position < *end && k < drawn.size(); ++position) drawn[k++] = begin + order(position - begin);
+    const std::span run = std::span(drawn).subspan(k, std::min(*end - position, drawn.size() - k));
+    order.fill(position - begin, run);
+    for (std::size_t& equation : run) equation += begin;
+    k += run.size();
   }
 }
 
@@ -44,15 +48,19 @@ std::vector<std::size_t> Sampler::draw(Order order, std::uint64_t first, std::si
   const std::size_t size = group_ends_.back();
   std::vector<std::size_t> drawn(size == 0 ? 0 : count);
   if (order == Order::shuffle || order == Order::norm) shuffle(first, drawn);
-  for (std::size_t k = 0; k < drawn.size() && order != Order::shuffle; ++k) {
-    if (order == Order::cyclic) {
-      drawn[k] = (first + k) % size;
-    } else if (order == Order::uniform) {
-      drawn[k] = random_.index(first + k, size);
-    } else if (const Cell& cell = cells_[drawn[k]]; random_.uniform(first + k) > cell.keep) {
-      // Visiting each cell once an epoch varies less than independent draws would.
-      drawn[k] = cell.other;
-    }
+  for (std::size_t k = 0; k < drawn.size() && order == Order::cyclic; ++k)
+    drawn[k] = (first + k) % size;
+  for (std::size_t k = 0; k < drawn.size() && order == Order::uniform; ++k)
+    drawn[k] = random_.index(first + k, size);
+  // Visiting each cell once an epoch varies less than independent draws would. One random block
+  // serves four draws.
+  std::array<std::uint64_t, 2> coins{};
+  for (std::size_t k = 0; k < drawn.size() && order == Order::norm; ++k) {
+    const std::uint64_t number = first + k;
+    if (k == 0 || number % 4 == 0) coins = random_.bits(number / 4);
+    const Cell cell = cells_[drawn[k]];
+    const auto coin = static_cast<std::uint32_t>(coins[number % 4 / 2] >> (number % 2 * 32));
+    drawn[k] += static_cast<std::size_t>(coin * 0x1p-32 >= cell.keep) * (cell.other - drawn[k]);
   }
   return drawn;
 }

@@ -20,7 +20,8 @@ class Sampler {
   void set_weights(std::vector<double> weights);
   [[nodiscard]] bool has_weights() const { return !cells_.empty(); }
 
-  [[nodiscard]] std::vector<std::size_t> draw(Order order, std::uint64_t first, std::size_t count) const;
+  [[nodiscard]] std::vector<std::size_t> draw(Order order, std::uint64_t first,
+                                              std::size_t count) const;
 
  private:
   /// One cell of Walker's alias table.

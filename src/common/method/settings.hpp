@@ -24,6 +24,8 @@ struct Settings {
   StepRule rule;
   bool whole = false;      ///< all equations are taken as one
   double whole_delta = 0;  ///< their noise level, in the weighted norm
+  double plain_delta = 0;
+  bool conjugate = false;  ///< a whole step stays within the half-space of the last one
   Order order = Order::shuffle;
   std::uint64_t seed = 0;
   Bounds bounds;
@@ -40,7 +42,6 @@ struct Settings {
   std::size_t block_size = 1;
   std::size_t local_steps = 1;
   double max_merge = 1;
-  double momentum = 0;
   bool lockstep = true;   ///< updates merge in a fixed order, and no worker computes ahead
   bool balanced = false;  ///< every shard must get the same number of epochs
 

@@ -40,11 +40,13 @@ struct NotFinite {
   std::size_t equation;
 };
 
-/// Applies a rule to consecutive draws. Each draw ends in one call of `length` or `cannot_evaluate`.
+/// Applies a rule to consecutive draws. Each draw ends in one call of `length` or
+/// `cannot_evaluate`.
 class Stepper {
  public:
   /// `deltas` holds each local equation's noise level, or nothing for exact data.
-  Stepper(const StepRule& rule, std::span<const double> deltas, Random thetas, std::uint64_t first_draw)
+  Stepper(const StepRule& rule, std::span<const double> deltas, Random thetas,
+          std::uint64_t first_draw)
       : rule_(rule), deltas_(deltas), thetas_(thetas), draw_(first_draw) {}
 
   /// If not, pass zero for the gradient's norm.
@@ -85,7 +87,9 @@ class Stepper {
   Tally tally;
 
  private:
-  [[nodiscard]] double delta(std::size_t equation) const { return deltas_.empty() ? 0 : deltas_[equation]; }
+  [[nodiscard]] double delta(std::size_t equation) const {
+    return deltas_.empty() ? 0 : deltas_[equation];
+  }
 
   /// The p of the method: every solution z has ⟨z − x, g⟩ ≤ −p.
   [[nodiscard]] double margin(std::size_t equation, double residual_square) const {

@@ -6,7 +6,9 @@
 namespace psgd {
 namespace {
 
-constexpr std::array<std::string_view, 9> names{"epochs", "steps", "a_priori", "discrepancy", "tolerance", "stalled", "wall_time", "signal", "requested"};
+constexpr std::array<std::string_view, 9> names{"epochs",      "steps",     "a_priori",
+                                                "discrepancy", "tolerance", "stalled",
+                                                "wall_time",   "signal",    "requested"};
 
 }  // namespace
 
@@ -14,7 +16,8 @@ std::string_view name_of(StopReason reason) { return names.at(static_cast<std::s
 
 std::optional<StopReason> reason_named(std::string_view name) {
   const auto* found = std::ranges::find(names, name);
-  return found == names.end() ? std::nullopt : std::optional(static_cast<StopReason>(found - names.begin()));
+  return found == names.end() ? std::nullopt
+                              : std::optional(static_cast<StopReason>(found - names.begin()));
 }
 
 std::optional<StopReason> StopRules::met_by(double residual) const {
@@ -28,7 +31,8 @@ bool StopRules::has_stalled(RunState& state, std::uint64_t step, double loss) co
     state.progress_loss = loss;
     state.progress_step = step;
   }
-  const double allowed = patience.value_or(std::max(least_patience, static_cast<double>(state.progress_step)));
+  const double allowed =
+      patience.value_or(std::max(least_patience, static_cast<double>(state.progress_step)));
   return stalls && static_cast<double>(step - state.progress_step) >= allowed;
 }
 

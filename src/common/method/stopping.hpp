@@ -10,7 +10,15 @@
 namespace psgd {
 
 enum class StopReason : std::uint8_t {
-  epochs, steps, a_priori, discrepancy, tolerance, stalled, wall_time, signal, requested
+  epochs,
+  steps,
+  a_priori,
+  discrepancy,
+  tolerance,
+  stalled,
+  wall_time,
+  signal,
+  requested
 };
 
 std::string_view name_of(StopReason reason);

@@ -38,11 +38,12 @@ void Channel::send(int rank, Message message) {
   Transfer& transfer = outgoing_.emplace_back();
   transfer.header = encode(message);
   transfer.message = std::move(message);
-  MPI_Isend(transfer.header.data(), checked_cast<int>(transfer.header.size()), MPI_BYTE, rank, header_tag,
-            MPI_COMM_WORLD, &transfer.requests.emplace_back());
+  MPI_Isend(transfer.header.data(), checked_cast<int>(transfer.header.size()), MPI_BYTE, rank,
+            header_tag, MPI_COMM_WORLD, &transfer.requests.emplace_back());
   const View values = transfer.message.payload.values;
   for_each_piece(values.byte_count(), [&](std::size_t offset, int count) {
-    MPI_Isend(values.bytes + offset, count, MPI_BYTE, rank, payload_tag, MPI_COMM_WORLD, &transfer.requests.emplace_back());
+    MPI_Isend(values.bytes + offset, count, MPI_BYTE, rank, payload_tag, MPI_COMM_WORLD,
+              &transfer.requests.emplace_back());
   });
 }
 
@@ -51,7 +52,8 @@ void Channel::accept(const MPI_Status& status) {
   MPI_Get_count(&status, MPI_BYTE, &length);
   std::string header(length, '\0');
   MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Irecv(header.data(), length, MPI_BYTE, status.MPI_SOURCE, header_tag, MPI_COMM_WORLD, &request);
+  MPI_Irecv(header.data(), length, MPI_BYTE, status.MPI_SOURCE, header_tag, MPI_COMM_WORLD,
+            &request);
   wait_for(request);
 
   Transfer& transfer = incoming_.emplace_back();
@@ -60,8 +62,8 @@ void Channel::accept(const MPI_Status& status) {
   const View announced = transfer.message.payload.values;
   Vector values = Vector::uninitialized(announced.precision, announced.size);
   for_each_piece(announced.byte_count(), [&](std::size_t offset, int count) {
-    MPI_Irecv(values.view().bytes + offset, count, MPI_BYTE, transfer.rank, payload_tag, MPI_COMM_WORLD,
-              &transfer.requests.emplace_back());
+    MPI_Irecv(values.view().bytes + offset, count, MPI_BYTE, transfer.rank, payload_tag,
+              MPI_COMM_WORLD, &transfer.requests.emplace_back());
   });
   transfer.message.payload = Payload(std::move(values));
 }

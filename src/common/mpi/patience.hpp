@@ -16,7 +16,8 @@ class Patience {
     constexpr double spin = 15e-6;
     const double waited = clock_.seconds();
     if (waited < spin) return;
-    std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(waited / 12, 20e-6, 2e-3)));
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::clamp(waited / 12, 20e-6, 2e-3)));
   }
   void restart() { clock_.restart(); }
 

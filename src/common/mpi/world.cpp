@@ -14,7 +14,8 @@ namespace {
 
 class MpiTeam final : public Team {
  public:
-  MpiTeam(std::size_t rank, std::size_t ranks) : Team({(rank + ranks - 1) % ranks, ranks - 1}, rank == 0) {}
+  MpiTeam(std::size_t rank, std::size_t ranks)
+      : Team({(rank + ranks - 1) % ranks, ranks - 1}, rank == 0) {}
 
  private:
   std::vector<std::string> exchange(const std::string& own) override {
@@ -23,13 +24,16 @@ class MpiTeam final : public Team {
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Iallgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD, &request);
     wait_for(request);
-    std::string all(checked_cast<int>(std::reduce(lengths.begin(), lengths.end(), std::size_t{0})), '\0');
+    std::string all(checked_cast<int>(std::reduce(lengths.begin(), lengths.end(), std::size_t{0})),
+                    '\0');
     std::vector<int> offsets(lengths.size());
     std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
-    MPI_Iallgatherv(own.data(), length, MPI_BYTE, all.data(), lengths.data(), offsets.data(), MPI_BYTE, MPI_COMM_WORLD, &request);
+    MPI_Iallgatherv(own.data(), length, MPI_BYTE, all.data(), lengths.data(), offsets.data(),
+                    MPI_BYTE, MPI_COMM_WORLD, &request);
     wait_for(request);
     std::vector<std::string> parts;
-    for (std::size_t rank = 0; rank < lengths.size(); ++rank) parts.push_back(all.substr(offsets[rank], lengths[rank]));
+    for (std::size_t rank = 0; rank < lengths.size(); ++rank)
+      parts.push_back(all.substr(offsets[rank], lengths[rank]));
     return parts;
   }
 };
@@ -102,7 +106,9 @@ World::~World() {
 
 std::unique_ptr<Team> World::team() const { return std::make_unique<MpiTeam>(rank_, size_); }
 
-std::unique_ptr<Transport> World::server_transport() const { return std::make_unique<MpiTransport>(); }
+std::unique_ptr<Transport> World::server_transport() const {
+  return std::make_unique<MpiTransport>();
+}
 
 void World::serve(const std::function<void(const Message&, Outbox&)>& handle) const {
   MpiOutbox outbox;

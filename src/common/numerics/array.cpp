@@ -4,7 +4,8 @@ namespace psgd {
 
 void reverse_axes(View values, const Shape& shape, MutableView out) {
   Shape strides(shape.size(), 1);
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) strides[axis] = strides[axis - 1] * shape[axis - 1];
+  for (std::size_t axis = 1; axis < shape.size(); ++axis)
+    strides[axis] = strides[axis - 1] * shape[axis - 1];
   Shape index(shape.size());
   std::size_t place = 0;
   out.visit([&]<class Real>(std::span<Real> reversed) {

@@ -13,7 +13,9 @@ struct Array {
   Shape shape;
   Vector values;
 
-  static Array of(const std::vector<double>& list) { return {{list.size()}, Vector::copy_of(view_of(list))}; }
+  static Array of(const std::vector<double>& list) {
+    return {{list.size()}, Vector::copy_of(view_of(list))};
+  }
 };
 
 /// A range along each axis.

@@ -8,25 +8,34 @@ namespace psgd {
 std::vector<double> gaussian_taps(double width, double reach) {
   const auto radius = static_cast<std::ptrdiff_t>(std::round(width * reach));
   std::vector<double> taps;
-  for (std::ptrdiff_t k = -radius; k <= radius; ++k) taps.push_back(k == 0 ? 1 : std::exp(-0.5 * std::pow(static_cast<double>(k) / width, 2)));
+  for (std::ptrdiff_t k = -radius; k <= radius; ++k)
+    taps.push_back(k == 0 ? 1 : std::exp(-0.5 * std::pow(static_cast<double>(k) / width, 2)));
   scale(view_of(taps), 1 / std::reduce(taps.begin(), taps.end()));
   return taps;
 }
 
 Array outer_product(const std::vector<double>& column, const std::vector<double>& row) {
   Array product{{column.size(), row.size()}, Vector(Precision::f64, column.size() * row.size())};
-  for (std::size_t i = 0; i < column.size(); ++i) add_scaled(column[i], view_of(row), product.values[{i * row.size(), (i + 1) * row.size()}]);
+  for (std::size_t i = 0; i < column.size(); ++i)
+    add_scaled(column[i], view_of(row), product.values[{i * row.size(), (i + 1) * row.size()}]);
   return product;
 }
 
 // The patch is handled as one long row; what falls between the output's rows is thrown away.
-Convolution::Convolution(const Array& kernel, std::size_t rows, std::size_t columns, std::size_t channels, Precision precision)
-    : rows_(rows), width_(columns * channels), patch_rows_(rows + kernel.shape[0] - 1), stride_((columns + kernel.shape[1] - 1) * channels),
-      front_(precision, 2 * patch_size()), back_(precision, 2 * patch_size()) {
+Convolution::Convolution(const Array& kernel, std::size_t rows, std::size_t columns,
+                         std::size_t channels, Precision precision)
+    : rows_(rows),
+      width_(columns * channels),
+      patch_rows_(rows + kernel.shape[0] - 1),
+      stride_((columns + kernel.shape[1] - 1) * channels),
+      front_(precision, 2 * patch_size()),
+      back_(precision, 2 * patch_size()) {
   const std::size_t height = kernel.shape[0];
   const std::size_t width = kernel.shape[1];
   const std::span<const double> weights = kernel.values.as<double>();
-  const auto peak = static_cast<std::size_t>(std::ranges::max_element(weights, {}, [](double w) { return std::abs(w); }) - weights.begin());
+  const auto peak = static_cast<std::size_t>(
+      std::ranges::max_element(weights, {}, [](double w) { return std::abs(w); }) -
+      weights.begin());
   std::vector<Tap> all;
   std::vector<Tap> down;
   std::vector<Tap> across;
@@ -38,7 +47,8 @@ Convolution::Convolution(const Array& kernel, std::size_t rows, std::size_t colu
       const double in_row = weights[peak / width * width + j] / weights[peak];
       if (i == 0) across.push_back({(width - 1 - j) * channels, in_row});
       all.push_back({down[i].offset + across[j].offset, weights[i * width + j]});
-      is_product = is_product && std::abs(in_column * in_row - all.back().weight) <= 1e-13 * std::abs(weights[peak]);
+      is_product = is_product && std::abs(in_column * in_row - all.back().weight) <=
+                                     1e-13 * std::abs(weights[peak]);
     }
   }
   if (is_product) add_pass(down, down[0].offset);
@@ -59,7 +69,8 @@ void Convolution::apply(View patch, MutableView out) {
     patch = next;
     std::swap(front_, back_);
   }
-  for (std::size_t row = 0; row < rows_; ++row) copy(patch[{row * stride_, row * stride_ + width_}], out[{row * width_, (row + 1) * width_}]);
+  for (std::size_t row = 0; row < rows_; ++row)
+    copy(patch[{row * stride_, row * stride_ + width_}], out[{row * width_, (row + 1) * width_}]);
 }
 
 View Convolution::apply_adjoint(View values) {
@@ -67,7 +78,8 @@ View Convolution::apply_adjoint(View values) {
   std::size_t size = patch_size() + margin;
   fill(front_[{0, size}], 0);
   for (std::size_t row = 0; row < rows_; ++row) {
-    copy(values[{row * width_, (row + 1) * width_}], front_[{margin + row * stride_, margin + row * stride_ + width_}]);
+    copy(values[{row * width_, (row + 1) * width_}],
+         front_[{margin + row * stride_, margin + row * stride_ + width_}]);
   }
   for (const Pass& pass : passes_) {
     apply_stencil(pass.mirrored, front_[{0, size}], back_[{0, size - pass.span}]);

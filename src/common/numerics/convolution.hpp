@@ -19,7 +19,8 @@ Array outer_product(const std::vector<double>& column, const std::vector<double>
 class Convolution {
  public:
   /// `kernel` is in double precision; the sizes are those of the output.
-  Convolution(const Array& kernel, std::size_t rows, std::size_t columns, std::size_t channels, Precision precision);
+  Convolution(const Array& kernel, std::size_t rows, std::size_t columns, std::size_t channels,
+              Precision precision);
 
   [[nodiscard]] std::size_t patch_size() const { return patch_rows_ * stride_; }
 

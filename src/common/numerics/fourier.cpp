@@ -11,16 +11,20 @@ struct Fourier::Plans {
   Spectrum half;
 };
 
-Fourier::Fourier() : plans_(std::make_unique<Plans>()) { plans_->fft.SetFlag(Eigen::FFT<double>::HalfSpectrum); }
+Fourier::Fourier() : plans_(std::make_unique<Plans>()) {
+  plans_->fft.SetFlag(Eigen::FFT<double>::HalfSpectrum);
+}
 Fourier::~Fourier() = default;
 
 void Fourier::transform(Spectrum& values, std::size_t columns, bool is_inverse) {
-  const auto along = [&](std::size_t lines, std::size_t line_stride, std::size_t length, std::size_t stride) {
+  const auto along = [&](std::size_t lines, std::size_t line_stride, std::size_t length,
+                         std::size_t stride) {
     Spectrum line(length);
     Spectrum result(length);
     for (std::size_t index = 0; index < lines && length > 1; ++index) {
       for (std::size_t k = 0; k < length; ++k) line[k] = values[index * line_stride + k * stride];
-      is_inverse ? plans_->fft.inv(result.data(), line.data(), std::ssize(line)) : plans_->fft.fwd(result.data(), line.data(), std::ssize(line));
+      is_inverse ? plans_->fft.inv(result.data(), line.data(), std::ssize(line))
+                 : plans_->fft.fwd(result.data(), line.data(), std::ssize(line));
       for (std::size_t k = 0; k < length; ++k) values[index * line_stride + k * stride] = result[k];
     }
   };
@@ -37,7 +41,8 @@ Fourier::Spectrum Fourier::forward(std::span<const double> image, std::size_t co
 std::vector<double> Fourier::inverse(Spectrum spectrum, std::size_t columns) {
   transform(spectrum, columns, true);
   std::vector<double> image(spectrum.size());
-  std::ranges::transform(spectrum, image.begin(), [](std::complex<double> value) { return value.real(); });
+  std::ranges::transform(spectrum, image.begin(),
+                         [](std::complex<double> value) { return value.real(); });
   return image;
 }
 

@@ -22,7 +22,8 @@ class Fourier {
   /// The real part of the inverse.
   std::vector<double> inverse(Spectrum spectrum, std::size_t columns);
 
-  /// Multiplies the frequencies 0 to n/2 of `values`, padded with zeros to an even length n, by `gains`.
+  /// Multiplies the frequencies 0 to n/2 of `values`, padded with zeros to an even length n, by
+  /// `gains`.
   void filter(std::span<double> values, std::span<const double> gains);
 
  private:

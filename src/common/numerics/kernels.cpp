@@ -58,7 +58,8 @@ double sum_pairs(View a, View b, bool distance) {
 }
 
 template <class Real>
-void combine_as(Real weight, const Real* a, const Real* b, const Real* base, Real* out, std::size_t size) {
+void combine_as(Real weight, const Real* a, const Real* b, const Real* base, Real* out,
+                std::size_t size) {
   for_each_vector<Real>(size, [&](auto d, std::size_t k) HWY_ATTR {
     auto term = hn::LoadU(d, a + k);
     if (b != nullptr) term = hn::Sub(term, hn::LoadU(d, b + k));
@@ -76,7 +77,8 @@ void combine(double weight, View a, View b, View base, MutableView out) {
 }
 
 template <class Real>
-double add_clipped_as(Real factor, const Real* x, Real* y, std::size_t size, Real lower, Real upper) {
+double add_clipped_as(Real factor, const Real* x, Real* y, std::size_t size, Real lower,
+                      Real upper) {
   const hn::ScalableTag<Real> full;
   auto clipped = hn::Zero(full);
   double tail = 0;
@@ -96,8 +98,9 @@ double add_clipped_as(Real factor, const Real* x, Real* y, std::size_t size, Rea
 
 double add_clipped(double factor, View x, MutableView y, Bounds bounds) {
   return y.visit([&]<class Real>(std::span<Real> values) {
-    return add_clipped_as(static_cast<Real>(factor), x.as<Real>().data(), values.data(), values.size(),
-                          static_cast<Real>(bounds.lower), static_cast<Real>(bounds.upper));
+    return add_clipped_as(static_cast<Real>(factor), x.as<Real>().data(), values.data(),
+                          values.size(), static_cast<Real>(bounds.lower),
+                          static_cast<Real>(bounds.upper));
   });
 }
 
@@ -123,13 +126,17 @@ void stencil_as(std::span<const Tap> taps, const Real* in, Real* out, std::size_
   }
   for_each_vector<Real>(size - k, [&](auto d, std::size_t rest) HWY_ATTR {
     auto sum = hn::Zero(d);
-    for (const Tap& tap : taps) sum = hn::MulAdd(hn::Set(d, static_cast<Real>(tap.weight)), hn::LoadU(d, in + k + rest + tap.offset), sum);
+    for (const Tap& tap : taps)
+      sum = hn::MulAdd(hn::Set(d, static_cast<Real>(tap.weight)),
+                       hn::LoadU(d, in + k + rest + tap.offset), sum);
     hn::StoreU(sum, d, out + k + rest);
   });
 }
 
 void stencil(std::span<const Tap> taps, View in, MutableView out) {
-  out.visit([&]<class Real>(std::span<Real> values) { stencil_as(taps, in.as<Real>().data(), values.data(), values.size()); });
+  out.visit([&]<class Real>(std::span<Real> values) {
+    stencil_as(taps, in.as<Real>().data(), values.data(), values.size());
+  });
 }
 
 const char* target_name() { return hwy::TargetName(HWY_TARGET); }
@@ -150,7 +157,9 @@ double dot(View a, View b) { return HWY_DYNAMIC_DISPATCH(sum_pairs)(a, b, false)
 
 double squared_distance(View a, View b) { return HWY_DYNAMIC_DISPATCH(sum_pairs)(a, b, true); }
 
-void add_scaled(double scale, View x, MutableView y) { HWY_DYNAMIC_DISPATCH(combine)(scale, x, {}, y, y); }
+void add_scaled(double scale, View x, MutableView y) {
+  HWY_DYNAMIC_DISPATCH(combine)(scale, x, {}, y, y);
+}
 
 double add_scaled_clipped(double scale, View x, MutableView y, Bounds bounds) {
   if (bounds.any()) return HWY_DYNAMIC_DISPATCH(add_clipped)(scale, x, y, bounds);
@@ -158,17 +167,23 @@ double add_scaled_clipped(double scale, View x, MutableView y, Bounds bounds) {
   return 0;
 }
 
-void blend(double weight, View x, MutableView y) { HWY_DYNAMIC_DISPATCH(combine)(weight, x, y, y, y); }
+void blend(double weight, View x, MutableView y) {
+  HWY_DYNAMIC_DISPATCH(combine)(weight, x, y, y, y);
+}
 
 void subtract(View a, View b, MutableView out) { HWY_DYNAMIC_DISPATCH(combine)(1, a, b, {}, out); }
 
-void scale(MutableView values, double factor) { HWY_DYNAMIC_DISPATCH(combine)(factor, values, {}, {}, values); }
+void scale(MutableView values, double factor) {
+  HWY_DYNAMIC_DISPATCH(combine)(factor, values, {}, {}, values);
+}
 
 void clip(MutableView values, Bounds bounds) {
   if (bounds.any()) add_scaled_clipped(0, values, values, bounds);
 }
 
-void apply_stencil(std::span<const Tap> taps, View in, MutableView out) { HWY_DYNAMIC_DISPATCH(stencil)(taps, in, out); }
+void apply_stencil(std::span<const Tap> taps, View in, MutableView out) {
+  HWY_DYNAMIC_DISPATCH(stencil)(taps, in, out);
+}
 
 const char* instruction_set_name() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "numerics/vector.hpp"
 
 // Vector operations, compiled for several instruction sets and chosen at run time. Arguments have
@@ -9,6 +11,9 @@ namespace psgd {
 /// Summed in double precision, because the merge rule subtracts two nearly equal inner products.
 double dot(View a, View b);
 inline double squared_norm(View a) { return dot(a, a); }
+inline double root_mean_square(View a) {
+  return std::sqrt(squared_norm(a) / static_cast<double>(a.size));
+}
 double squared_distance(View a, View b);
 
 /// y += scale x

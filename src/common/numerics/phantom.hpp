@@ -20,10 +20,11 @@ struct Ellipse {
 /// Shepp and Logan's head, with the higher contrasts that are usual today.
 std::vector<Ellipse> shepp_logan();
 
-/// A synthetic object of overlapping ellipses with values from 0 to about 1.
+/// A synthetic object of overlapping ellipses, some with a wall, and values from 0 to about 1.
 std::vector<Ellipse> random_ellipses(std::uint64_t seed, std::uint64_t number);
 
 /// The mean of the ellipses' sum over each pixel, with row 0 on top.
-std::vector<double> rasterise(const std::vector<Ellipse>& ellipses, std::size_t rows, std::size_t columns);
+std::vector<double> rasterise(const std::vector<Ellipse>& ellipses, std::size_t rows,
+                              std::size_t columns);
 
 }  // namespace psgd

@@ -13,7 +13,8 @@ RowMatrix RowMatrix::converted() const {
       if (sparse_) {
         const std::span<Real> out = other.values(other.add_row(columns)).as<Real>();
         std::ranges::fill(out, zero);
-        for_each_in(row, [&](std::size_t column, auto value) { out[column] += static_cast<Real>(value); });
+        for_each_in(
+            row, [&](std::size_t column, auto value) { out[column] += static_cast<Real>(value); });
         continue;
       }
       std::size_t count = 0;

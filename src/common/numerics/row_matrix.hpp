@@ -11,7 +11,8 @@ namespace psgd {
 class RowMatrix {
  public:
   RowMatrix() = default;
-  RowMatrix(Precision precision, std::size_t width, bool sparse) : columns(width), precision_(precision), sparse_(sparse) {
+  RowMatrix(Precision precision, std::size_t width, bool sparse)
+      : columns(width), precision_(precision), sparse_(sparse) {
     if (sparse) starts_.push_back(0);
   }
 
@@ -55,7 +56,8 @@ class RowMatrix {
     const Range range = extent(row);
     values(row).visit([&](auto stored) {
       if (sparse_) {
-        for (std::size_t k = 0; k < stored.size(); ++k) action(std::size_t{indices_[range.begin + k]}, stored[k]);
+        for (std::size_t k = 0; k < stored.size(); ++k)
+          action(std::size_t{indices_[range.begin + k]}, stored[k]);
       } else {
         for (std::size_t k = 0; k < stored.size(); ++k) action(k, stored[k]);
       }
@@ -79,7 +81,9 @@ class RowMatrix {
   [[nodiscard]] RowMatrix converted() const;
 
  private:
-  [[nodiscard]] std::size_t start(std::size_t row) const { return sparse_ ? starts_[row] : row * columns; }
+  [[nodiscard]] std::size_t start(std::size_t row) const {
+    return sparse_ ? starts_[row] : row * columns;
+  }
 
   Precision precision_ = Precision::f64;
   bool sparse_ = false;

@@ -6,7 +6,8 @@
 
 namespace psgd {
 
-Vector::Vector(Precision precision, std::size_t size, bool zeroed) : view_{nullptr, size, precision} {
+Vector::Vector(Precision precision, std::size_t size, bool zeroed)
+    : view_{nullptr, size, precision} {
   if (size == 0) return;
   constexpr std::size_t alignment = 64;
   std::size_t space = view_.byte_count() + alignment;
@@ -16,11 +17,7 @@ Vector::Vector(Precision precision, std::size_t size, bool zeroed) : view_{nullp
   view_.bytes = static_cast<std::byte*>(std::align(alignment, view_.byte_count(), start, space));
 }
 
-Vector Vector::copy_of(View values) {
-  Vector result = uninitialized(values.precision, values.size);
-  copy(values, result);
-  return result;
-}
+Vector Vector::copy_of(View values) { return converted(values, values.precision); }
 
 void copy(View from, MutableView to) {
   assert(from.size == to.size);
@@ -29,8 +26,15 @@ void copy(View from, MutableView to) {
   });
 }
 
+Vector converted(View values, Precision precision) {
+  Vector result = Vector::uninitialized(precision, values.size);
+  copy(values, result);
+  return result;
+}
+
 void fill(MutableView values, double value) {
-  values.visit([&]<class Real>(std::span<Real> all) { std::ranges::fill(all, static_cast<Real>(value)); });
+  values.visit(
+      [&]<class Real>(std::span<Real> all) { std::ranges::fill(all, static_cast<Real>(value)); });
 }
 
 std::vector<double> to_doubles(View values) {

@@ -85,7 +85,8 @@ template <class Container>
 auto view_of(Container&& values) {
   using Element = std::remove_pointer_t<decltype(values.data())>;
   using Byte = std::conditional_t<std::is_const_v<Element>, const std::byte, std::byte>;
-  return BasicView<Byte>{reinterpret_cast<Byte*>(values.data()), values.size(), precision_of<Element>};
+  return BasicView<Byte>{reinterpret_cast<Byte*>(values.data()), values.size(),
+                         precision_of<Element>};
 }
 
 /// Owns numbers aligned for vector loads. A large one costs memory only where it was written,
@@ -95,7 +96,9 @@ class Vector {
   Vector() = default;
   /// All zeros.
   Vector(Precision precision, std::size_t size) : Vector(precision, size, true) {}
-  static Vector uninitialized(Precision precision, std::size_t size) { return {precision, size, false}; }
+  static Vector uninitialized(Precision precision, std::size_t size) {
+    return {precision, size, false};
+  }
   static Vector copy_of(View values);
 
   Vector(const Vector& other) : Vector(copy_of(other)) {}
@@ -117,9 +120,13 @@ class Vector {
   View operator[](Range range) const { return view_[range]; }
   MutableView operator[](Range range) { return view_[range]; }
   template <class Real>
-  [[nodiscard]] std::span<Real> as() { return view_.as<Real>(); }
+  [[nodiscard]] std::span<Real> as() {
+    return view_.as<Real>();
+  }
   template <class Real>
-  [[nodiscard]] std::span<const Real> as() const { return view_.as<Real>(); }
+  [[nodiscard]] std::span<const Real> as() const {
+    return view_.as<Real>();
+  }
 
  private:
   Vector(Precision precision, std::size_t size, bool zeroed);
@@ -134,6 +141,7 @@ class Vector {
 
 /// Converts between precisions where they differ.
 void copy(View from, MutableView to);
+Vector converted(View values, Precision precision);
 void fill(MutableView values, double value);
 std::vector<double> to_doubles(View values);
 

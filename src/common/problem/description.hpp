@@ -14,6 +14,8 @@ struct Defaults {
   std::string method = "psgd";
   double eta = 0;
   double theta = 1;
+  /// Under plw, project onto the last half-space and the new one together.
+  bool conjugate = false;
   std::optional<double> max_step;
   double negligible_residual = 0;
   bool average = false;
@@ -27,11 +29,12 @@ struct Defaults {
 
   std::size_t local_steps = 1;
   double max_merge = 1;
-  double momentum = 0;
   bool balanced = false;
   /// How many workers write to one unknown; none for all of them.
   std::optional<std::size_t> writers;
 
+  /// The default τ grows by this, where the model's own error adds to the noise.
+  double misfit_over_noise = 1;
   double epochs = 10000;
   /// The budget is how a run normally ends, and not a safety limit.
   bool ends_by_budget = false;

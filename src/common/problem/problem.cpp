@@ -7,7 +7,8 @@
 
 namespace psgd {
 
-Problem::Problem() : start([this] { return Vector(description.precision, description.unknowns); }) {}
+Problem::Problem()
+    : start([this] { return Vector(description.precision, description.unknowns); }) {}
 
 void Problem::touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const {
   if (!equations.empty()) ranges.push_back({0, description.unknowns});
@@ -65,13 +66,15 @@ Problem::Step Problem::find_step(Stepper& stepper, std::size_t i, View x, const 
   return {};
 }
 
-void Problem::take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x, Bounds bounds) {
+void Problem::take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
+                         Bounds bounds) {
   for (const std::size_t& i : equations) {
     const Region region = region_of({&i, 1});
     const Step step = find_step(stepper, i, x, region);
     if (step.length == 0) continue;
     for (const Range& range : region) {
-      stepper.tally.gain += add_scaled_clipped(-step.length, step.gradient[range], x[range], bounds);
+      stepper.tally.gain +=
+          add_scaled_clipped(-step.length, step.gradient[range], x[range], bounds);
     }
   }
 }
@@ -91,7 +94,8 @@ Measurement Problem::sweep(View x, MutableView gradient) {
 }
 
 void Problem::add_all_adjoints(View x, std::span<const double> w, MutableView out) {
-  for (std::size_t i = 0; i < size(); w = w.subspan(values_in(i++))) add_adjoint(i, x, w.first(values_in(i)), out);
+  for (std::size_t i = 0; i < size(); w = w.subspan(values_in(i++)))
+    add_adjoint(i, x, w.first(values_in(i)), out);
 }
 
 std::vector<double> Problem::squared_norms() {
@@ -110,6 +114,19 @@ std::vector<double> Problem::squared_norms() {
     }
   }
   return norms;
+}
+
+void sum_over(Team& team, MutableView values) {
+  std::vector<double> sums = to_doubles(values);
+  team.reduce(sums);
+  copy(view_of(sums), values);
+}
+
+Vector leaders_start(Problem& problem, Team& team) {
+  Vector x = team.leads ? problem.start()
+                        : Vector(problem.description.precision, problem.description.unknowns);
+  sum_over(team, x);
+  return x;
 }
 
 }  // namespace psgd

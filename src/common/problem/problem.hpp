@@ -25,7 +25,8 @@ class Problem {
   Problem& operator=(const Problem&) = delete;
 
   Description description;
-  /// The first iterate; zeros unless the kind or the job replaces this.
+  /// The first iterate; zeros unless the kind or the job replaces this. One that is made from the
+  /// data is known only to the leader.
   std::function<Vector()> start;
   /// The noise level of each equation in the weighted norm, or nothing for exact data.
   std::vector<double> deltas;
@@ -49,7 +50,9 @@ class Problem {
   /// r ← W r, for a weighted data norm ⟨r, W r⟩.
   virtual void weigh(std::size_t /*i*/, std::span<double> /*r*/) {}
   /// The values that are not left out, and the trace of W over them.
-  [[nodiscard]] virtual double used_values(std::size_t i) const { return static_cast<double>(values_in(i)); }
+  [[nodiscard]] virtual double used_values(std::size_t i) const {
+    return static_cast<double>(values_in(i));
+  }
   [[nodiscard]] virtual double weight_trace(std::size_t i) const { return used_values(i); }
   /// The squared Frobenius norm of each F_i' at the start; by default a random estimate.
   virtual std::vector<double> squared_norms();
@@ -58,13 +61,23 @@ class Problem {
   virtual void set_data(std::size_t i, std::span<const double> y);
   /// Called on all ranks once the data is final.
   virtual void study_data(Team& /*team*/) {}
-  /// The standard deviation of one value, if the kind can tell it from the data.
-  virtual std::optional<double> estimate_sigma(Team& /*team*/) { return std::nullopt; }
+  /// Standard deviations of one value.
+  struct Misfit {
+    double noise = 0;
+    double model = 0;  ///< what the discrete model cannot represent
+  };
+  /// Nothing unless the kind can tell them from the data.
+  virtual std::optional<Misfit> estimate_misfit(Team& /*team*/) { return std::nullopt; }
+  /// Lets the kind adapt its defaults to the norm of noise and model error, relative to the data's.
+  virtual void adapt_to_misfit(double /*relative*/) {}
   /// Each equation's noise level, if the kind was told it.
-  [[nodiscard]] virtual std::optional<double> own_delta(std::size_t /*i*/) const { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<double> own_delta(std::size_t /*i*/) const {
+    return std::nullopt;
+  }
 
   /// One step for each of `equations`, in place.
-  virtual void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x, Bounds bounds);
+  virtual void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
+                          Bounds bounds);
   /// Adds the gradient of all equations to `gradient`, unless that is empty.
   virtual Measurement sweep(View x, MutableView gradient);
   /// out += Σ F_i'(x)* w_i, for the w_i of all equations one after another.
@@ -103,5 +116,11 @@ class Problem {
   std::vector<double> residual_;
   Vector gradient_;
 };
+
+/// Replaces `values` by their sum over the team.
+void sum_over(Team& team, MutableView values);
+
+/// The start as the leader has it, on every member.
+Vector leaders_start(Problem& problem, Team& team);
 
 }  // namespace psgd

@@ -10,7 +10,8 @@ class MemoryTransport::WorkerEnd final : public Outbox {
       : transport_(transport), worker_(worker), pace_(pace) {}
 
   void send(Message message) override {
-    if (std::holds_alternative<Evaluation>(message.header)) clock() += pace_ * transport_.costs_.evaluation;
+    if (std::holds_alternative<Evaluation>(message.header))
+      clock() += pace_ * transport_.costs_.evaluation;
     transport_.post(clock(), true, worker_, std::move(message));
   }
   void after_steps(std::size_t steps) override {
@@ -25,8 +26,12 @@ class MemoryTransport::WorkerEnd final : public Outbox {
   double pace_;
 };
 
-MemoryTransport::MemoryTransport(std::size_t workers, Handler handler, std::uint64_t seed, Costs costs)
-    : handler_(std::move(handler)), random_(seed, Purpose::schedule), costs_(std::move(costs)), worker_clocks_(workers) {
+MemoryTransport::MemoryTransport(std::size_t workers, Handler handler, std::uint64_t seed,
+                                 Costs costs)
+    : handler_(std::move(handler)),
+      random_(seed, Purpose::schedule),
+      costs_(std::move(costs)),
+      worker_clocks_(workers) {
   costs_.slowness.resize(workers, 1);
 }
 
@@ -37,7 +42,8 @@ void MemoryTransport::post(double sent_at, bool for_server, std::size_t worker, 
 }
 
 void MemoryTransport::charge_server(const Message& message) {
-  const double cost = costs_.server_message + costs_.server_byte * static_cast<double>(message.payload.values.byte_count());
+  const double cost = costs_.server_message +
+                      costs_.server_byte * static_cast<double>(message.payload.values.byte_count());
   now_ += cost;
   server_busy_ += cost;
 }
@@ -58,7 +64,8 @@ std::optional<Delivery> MemoryTransport::receive() {
   }
   const std::size_t worker = delivery.worker;
   worker_clocks_[worker] = std::max(worker_clocks_[worker], next.key());
-  WorkerEnd end(*this, worker, costs_.slowness[worker] * std::exp(costs_.spread * random_.normal(handled_++)));
+  WorkerEnd end(*this, worker,
+                costs_.slowness[worker] * std::exp(costs_.spread * random_.normal(handled_++)));
   handler_(worker, delivery.message, end);
   return std::nullopt;
 }

@@ -22,7 +22,8 @@ struct Payload {
   View values;
 
   Payload() = default;
-  explicit Payload(Vector own) : owner(std::make_shared<const Vector>(std::move(own))), values(*owner) {}
+  explicit Payload(Vector own)
+      : owner(std::make_shared<const Vector>(std::move(own))), values(*owner) {}
 
   /// The packed values of `region`; a single range shares its memory with this payload.
   [[nodiscard]] Payload part(const Region& region) const {
@@ -99,7 +100,9 @@ struct Failure {
 struct Goodbye {};
 
 struct Message {
-  std::variant<Begin, Assign, Evaluate, Shutdown, Ready, Request, Update, Evaluation, Failure, Goodbye> header;
+  std::variant<Begin, Assign, Evaluate, Shutdown, Ready, Request, Update, Evaluation, Failure,
+               Goodbye>
+      header;
   Payload payload;
 };
 

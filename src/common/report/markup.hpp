@@ -16,8 +16,10 @@ inline std::string escaped(std::string_view text) {
 }
 
 /// `content` is HTML already.
-inline std::string figure(std::string_view title, const std::string& content, std::string_view style = "") {
-  return "<figure class=\"" + std::string(style) + "\"><figcaption>" + escaped(title) + "</figcaption>" + content + "</figure>\n";
+inline std::string figure(std::string_view title, const std::string& content,
+                          std::string_view style = "") {
+  return "<figure class=\"" + std::string(style) + "\"><figcaption>" + escaped(title) +
+         "</figcaption>" + content + "</figure>\n";
 }
 
 }  // namespace psgd

@@ -15,7 +15,8 @@ namespace {
 std::string base64(const std::string& bytes) {
   namespace iterators = boost::archive::iterators;
   using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
-  return std::string(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size())).append((3 - bytes.size() % 3) % 3, '=');
+  return std::string(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()))
+      .append((3 - bytes.size() % 3) % 3, '=');
 }
 
 }  // namespace
@@ -54,22 +55,27 @@ Bitmap Picture::bitmap(Bounds shown, std::size_t longest) const {
       double sum = 0;
       double count = 0;
       for (std::size_t row = first_row; row < std::min(rows, first_row + side); ++row) {
-        for (std::size_t column = first_column; column < std::min(columns, first_column + side); ++column, ++count) {
+        for (std::size_t column = first_column; column < std::min(columns, first_column + side);
+             ++column, ++count) {
           sum += all[(row * columns + column) * channels + k % image.channels];
         }
       }
       const double level = (sum / count - shown.lower) / (shown.upper - shown.lower);
-      image.samples.push_back(level > 0 ? static_cast<std::uint8_t>(std::lround(255 * std::min(level, 1.0))) : 0);
+      image.samples.push_back(
+          level > 0 ? static_cast<std::uint8_t>(std::lround(255 * std::min(level, 1.0))) : 0);
     }
   });
   return image;
 }
 
 std::string Picture::html(const std::string& title, Bounds shown) const {
-  return figure(title, fmt::format(R"(<img alt="{}" src="data:image/png;base64,{}"><div class="bar"></div>)"
-                                   R"(<div class="scale"><span>{:.3g}</span><span>{:.3g}</span><span>{:.3g}</span></div>)",
-                                   escaped(title), base64(encode_png(bitmap(shown, channels >= 3 ? 384 : 640))), shown.lower,
-                                   (shown.lower + shown.upper) / 2, shown.upper));
+  return figure(
+      title,
+      fmt::format(
+          R"(<img alt="{}" src="data:image/png;base64,{}"><div class="bar"></div>)"
+          R"(<div class="scale"><span>{:.3g}</span><span>{:.3g}</span><span>{:.3g}</span></div>)",
+          escaped(title), base64(encode_png(bitmap(shown, channels >= 3 ? 384 : 640))), shown.lower,
+          (shown.lower + shown.upper) / 2, shown.upper));
 }
 
 }  // namespace psgd

@@ -20,13 +20,16 @@ constexpr double bottom = 246;
 
 /// Okabe and Ito's colours, which differ for the colour-blind too.
 const char* colour_of(const Series& series) {
-  constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777"};
+  constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                               "#e69f00", "#56b4e9", "#777777"};
   return colours.at(series.colour % colours.size());
 }
 
 class Axis {
  public:
-  Axis(const std::vector<Series>& all, std::vector<double> Series::*values, bool prefers_log, double from, double to) : from_(from), to_(to) {
+  Axis(const std::vector<Series>& all, std::vector<double> Series::*values, bool prefers_log,
+       double from, double to)
+      : from_(from), to_(to) {
     double least_positive = HUGE_VAL;
     for (const Series& series : all) {
       const double margin = series.style == Series::Style::bars && values == &Series::x ? 0.6 : 0;
@@ -58,14 +61,18 @@ class Axis {
   [[nodiscard]] std::vector<double> ticks(double least_step) const {
     const double span = high_ - low_;
     const double unit = std::pow(10, std::floor(std::log10(span / 5)));
-    double step = std::max(least_step, unit * (span / unit > 32 ? 10 : span / unit > 14 ? 5 : span / unit > 7 ? 2 : 1));
+    double step = std::max(least_step, unit * (span / unit > 32   ? 10
+                                               : span / unit > 14 ? 5
+                                               : span / unit > 7  ? 2
+                                                                  : 1));
     if (is_log_) step = std::max(1.0, std::ceil(span / 7));
     std::vector<double> found;
     for (int k = -1; k < 12; ++k) {
       const double at = (std::ceil(low_ / step) + k) * step;
       for (const double factor : {1, 2, 5}) {
         const double exact = is_log_ ? at + std::log10(factor) : at;
-        if (exact >= low_ && exact <= high_ && (factor == 1 || (is_log_ && span < 2.5))) found.push_back(is_log_ ? std::pow(10, exact) : exact + 0.0);
+        if (exact >= low_ && exact <= high_ && (factor == 1 || (is_log_ && span < 2.5)))
+          found.push_back(is_log_ ? std::pow(10, exact) : exact + 0.0);
       }
     }
     return found;
@@ -85,8 +92,10 @@ std::vector<std::size_t> thinned(const Series& series) {
   const std::size_t run = 1 + count / (series.style == Series::Style::line ? 400 : 4200);
   std::vector<std::size_t> kept{0, count - 1};
   for (std::size_t first = 0; first < count; first += run) {
-    const auto [low, high] = std::minmax_element(&series.y[first], series.y.data() + std::min(count, first + run));
-    kept.insert(kept.end(), {static_cast<std::size_t>(low - series.y.data()), static_cast<std::size_t>(high - series.y.data())});
+    const auto [low, high] =
+        std::minmax_element(&series.y[first], series.y.data() + std::min(count, first + run));
+    kept.insert(kept.end(), {static_cast<std::size_t>(low - series.y.data()),
+                             static_cast<std::size_t>(high - series.y.data())});
   }
   std::ranges::sort(kept);
   kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
@@ -98,16 +107,25 @@ std::string draw(const Series& series, const Axis& across, const Axis& up) {
   using Style = Series::Style;
   std::string path;
   for (const std::size_t k : thinned(series)) {
-    const bool joins = !path.empty() && (series.style == Style::line || series.style == Style::dashed);
-    path += fmt::format("{}{:.1f} {:.1f}", joins ? 'L' : 'M', across.place(series.x[k]), up.place(series.y[k]));
+    const bool joins =
+        !path.empty() && (series.style == Style::line || series.style == Style::dashed);
+    path += fmt::format("{}{:.1f} {:.1f}", joins ? 'L' : 'M', across.place(series.x[k]),
+                        up.place(series.y[k]));
     if (!joins) path += series.style == Style::bars ? fmt::format("V{:.1f}", up.place(0)) : "h0";
   }
-  const double thickness = series.style == Style::bars ? 0.7 * (across.place(1) - across.place(0)) : series.style == Style::dots ? 3 : 1.8;
-  std::string svg = fmt::format(R"(<path d="{}" fill="none" stroke="{}" stroke-width="{:.2f}" stroke-linejoin="round" {}/>)", path, colour_of(series), thickness,
-                                series.style == Style::dashed ? R"(stroke-dasharray="6 4")" : series.style == Style::bars ? "" : R"(stroke-linecap="round")");
+  const double thickness = series.style == Style::bars   ? 0.7 * (across.place(1) - across.place(0))
+                           : series.style == Style::dots ? 3
+                                                         : 1.8;
+  std::string svg = fmt::format(
+      R"(<path d="{}" fill="none" stroke="{}" stroke-width="{:.2f}" stroke-linejoin="round" {}/>)",
+      path, colour_of(series), thickness,
+      series.style == Style::dashed ? R"(stroke-dasharray="6 4")"
+      : series.style == Style::bars ? ""
+                                    : R"(stroke-linecap="round")");
   if (series.marks_stop) {
-    svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="none" stroke="{}" stroke-width="2"><title>stop</title></circle>)",
-                       across.place(series.x.back()), up.place(series.y.back()), colour_of(series));
+    svg += fmt::format(
+        R"(<circle cx="{:.1f}" cy="{:.1f}" r="5" fill="none" stroke="{}" stroke-width="2"><title>stop</title></circle>)",
+        across.place(series.x.back()), up.place(series.y.back()), colour_of(series));
   }
   return svg;
 }
@@ -117,29 +135,40 @@ std::string draw(const Series& series, const Axis& across, const Axis& up) {
 void Plot::add_level(const std::string& name, double level, std::size_t colour) {
   std::vector<double> ends;
   for (const Series& other : series) ends.insert(ends.end(), other.x.begin(), other.x.end());
-  if (!ends.empty()) series.push_back({name, {std::ranges::min(ends), std::ranges::max(ends)}, {level, level}, Series::Style::dashed, colour});
+  if (!ends.empty())
+    series.push_back({name,
+                      {std::ranges::min(ends), std::ranges::max(ends)},
+                      {level, level},
+                      Series::Style::dashed,
+                      colour});
 }
 
 std::string Plot::html() const {
   if (series.empty()) return "";
   const Axis across(series, &Series::x, false, left, right);
   const Axis up(series, &Series::y, prefers_log, bottom, top);
-  std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">)", width, height, escaped(title));
+  std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">)", width,
+                                height, escaped(title));
   for (const double tick : across.ticks(series[0].style == Series::Style::bars ? 1 : 0)) {
-    svg += fmt::format(R"(<path class="grid" d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4:.6g}</text>)",
-                       across.place(tick), top, bottom, bottom + 17, tick);
+    svg += fmt::format(
+        R"(<path class="grid" d="M{0:.1f} {1}V{2}"/><text x="{0:.1f}" y="{3}" text-anchor="middle">{4:.6g}</text>)",
+        across.place(tick), top, bottom, bottom + 17, tick);
   }
   for (const double tick : up.ticks(0)) {
-    svg += fmt::format(R"(<path class="grid" d="M{1} {0:.1f}H{2}"/><text x="{3}" y="{0:.1f}" dy="4" text-anchor="end">{4:.5g}</text>)",
-                       up.place(tick), left, right, left - 6, tick);
+    svg += fmt::format(
+        R"(<path class="grid" d="M{1} {0:.1f}H{2}"/><text x="{3}" y="{0:.1f}" dy="4" text-anchor="end">{4:.5g}</text>)",
+        up.place(tick), left, right, left - 6, tick);
   }
-  svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", (left + right) / 2, height - 6, escaped(x_label));
+  svg += fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">{}</text>)", (left + right) / 2,
+                     height - 6, escaped(x_label));
   std::string legend;
   for (const Series& one : series) {
     if (one.y.empty()) continue;
     svg += draw(one, across, up);
     if (one.name.empty()) continue;
-    legend += fmt::format(R"(<span><i style="border-top:3px {} {}"></i>{}</span>)", one.style == Series::Style::dashed ? "dotted" : "solid", colour_of(one), escaped(one.name));
+    legend += fmt::format(R"(<span><i style="border-top:3px {} {}"></i>{}</span>)",
+                          one.style == Series::Style::dashed ? "dotted" : "solid", colour_of(one),
+                          escaped(one.name));
   }
   if (std::ranges::any_of(series, &Series::marks_stop)) legend += "<span>&#9675; stop</span>";
   return figure(title, svg + R"(</svg><div class="legend">)" + legend + "</div>");

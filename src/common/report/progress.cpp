@@ -11,7 +11,9 @@
 namespace psgd {
 namespace {
 
-double interval_after(double seconds, double shortest) { return std::clamp(seconds / 8, shortest, 120.0); }
+double interval_after(double seconds, double shortest) {
+  return std::clamp(seconds / 8, shortest, 120.0);
+}
 
 }  // namespace
 
@@ -26,27 +28,34 @@ LoadingNotice::LoadingNotice()
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any waiting;
-        while (!waiting.wait_for(lock, stop, std::chrono::duration<double>(interval_after(clock.seconds(), 2)), [&] { return stop.stop_requested(); })) {
+        while (!waiting.wait_for(lock, stop,
+                                 std::chrono::duration<double>(interval_after(clock.seconds(), 2)),
+                                 [&] { return stop.stop_requested(); })) {
           say(fmt::format("still loading after {}", format_duration(clock.seconds())));
         }
       }) {}
 
 void ProgressLine::update(const RunState& state) {
   const double now = clock_.seconds();
-  if (now - last_time_ < interval_after(now, last_time_ == 0 ? 0.25 : 1) || state.history.empty()) return;
+  if (now - last_time_ < interval_after(now, last_time_ == 0 ? 0.25 : 1) || state.history.empty())
+    return;
   const double speed = static_cast<double>(state.steps - last_step_) / (now - last_time_);
   last_time_ = now;
   last_step_ = state.steps;
   const StopRules& stop = settings_.stop;
-  std::string line = fmt::format("epoch {:<8.2f} residual {:<10.4g}", settings_.epochs_in(state.steps), state.history.at("residual").back());
+  std::string line =
+      fmt::format("epoch {:<8.2f} residual {:<10.4g}", settings_.epochs_in(state.steps),
+                  state.history.at("residual").back());
   if (stop.discrepancy) line += fmt::format(" goal {:<9.4g}", *stop.discrepancy);
   for (const char* name : {"error", "validation_accuracy", "test_accuracy"}) {
-    if (state.history.contains(name)) line += fmt::format(" {} {:<7.4g}", name, state.history.at(name).back());
+    if (state.history.contains(name))
+      line += fmt::format(" {} {:<7.4g}", name, state.history.at(name).back());
   }
   line += fmt::format(" {:>9.0f} steps/s", speed);
   if (speed > 0 && stop.budget != StopRules::unlimited) {
     const bool may_end_sooner = stop.discrepancy || stop.tolerance || stop.stalls;
-    line += fmt::format("  {}{} left", may_end_sooner ? "at most " : "", format_duration(static_cast<double>(stop.budget - state.steps) / speed));
+    line += fmt::format("  {}{} left", may_end_sooner ? "at most " : "",
+                        format_duration(static_cast<double>(stop.budget - state.steps) / speed));
   }
   say(line);
 }

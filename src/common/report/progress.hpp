@@ -25,7 +25,8 @@ class LoadingNotice {
 
 class ProgressLine {
  public:
-  ProgressLine(const Settings& settings, std::uint64_t first_step) : settings_(settings), last_step_(first_step) {}
+  ProgressLine(const Settings& settings, std::uint64_t first_step)
+      : settings_(settings), last_step_(first_step) {}
 
   /// Says a line if it is time for one.
   void update(const RunState& state);

@@ -25,18 +25,24 @@ td,th{border:1px solid #ddd;padding:3px 9px;text-align:right}th{background:#f5f5
 )";
 
 std::string section(const std::string& heading, const std::string& figures) {
-  return figures.empty() ? "" : fmt::format("<h2>{}</h2>\n<section>{}</section>\n", escaped(heading), figures);
+  return figures.empty()
+             ? ""
+             : fmt::format("<h2>{}</h2>\n<section>{}</section>\n", escaped(heading), figures);
 }
 
 std::string opening(const RunRecord& run) {
-  std::string html = fmt::format(R"(<h1>{}</h1><p class="outcome">{}</p><dl>)", escaped(run.name), escaped(outcome_sentence(run.summary)));
+  std::string html = fmt::format(R"(<h1>{}</h1><p class="outcome">{}</p><dl>)", escaped(run.name),
+                                 escaped(outcome_sentence(run.summary)));
   auto figures = key_figures(run.summary);
   figures.emplace_back("method", run.summary.value("method", ""));
   for (const char* key : {"equations", "unknowns", "ranks"}) {
-    if (const auto count = number_at(run.summary, key)) figures.emplace_back(key, fmt::format("{:.0f}", *count));
+    if (const auto count = number_at(run.summary, key))
+      figures.emplace_back(key, fmt::format("{:.0f}", *count));
   }
-  if (const auto busy = number_at(run.summary, "server.busy")) figures.emplace_back("server busy", fmt::format("{:.0f}%", 100 * *busy));
-  for (const auto& [name, value] : figures) html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", escaped(name), escaped(value));
+  if (const auto busy = number_at(run.summary, "server.busy"))
+    figures.emplace_back("server busy", fmt::format("{:.0f}%", 100 * *busy));
+  for (const auto& [name, value] : figures)
+    html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", escaped(name), escaped(value));
   return html + "</dl>\n";
 }
 
@@ -46,14 +52,19 @@ std::string report_html(const std::vector<RunRecord>& runs) {
   std::string html = fmt::format(
       R"(<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">)"
       R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">)"
-      "<title>{} - psgd_mpi</title><style>{}</style></head><body>\n", escaped(runs.size() == 1 ? runs[0].name : "Comparison"), style);
+      "<title>{} - psgd_mpi</title><style>{}</style></head><body>\n",
+      escaped(runs.size() == 1 ? runs[0].name : "Comparison"), style);
   for (const RunRecord& run : runs) html += opening(run) + (&run == &runs.back() ? "" : "<hr>");
   html += section("Progress", history_figures(runs));
   for (const RunRecord& run : runs) {
     const std::string of_run = runs.size() > 1 ? " of " + run.name : "";
-    html += section("Solution" + of_run, solution_figures(run)) + section("Predictions" + of_run, prediction_figures(run)) +
+    html += section("Solution" + of_run, solution_figures(run)) +
+            section("Predictions" + of_run, prediction_figures(run)) +
             section("Workers" + of_run, worker_figures(run));
-    html += fmt::format("<details><summary>The job{}, with every default filled in</summary><pre>{}</pre></details>\n", escaped(of_run), escaped(run.job));
+    html += fmt::format(
+        "<details><summary>The job{}, with every default filled "
+        "in</summary><pre>{}</pre></details>\n",
+        escaped(of_run), escaped(run.job));
   }
   return html + "</body></html>\n";
 }

@@ -9,7 +9,8 @@ Summary read_status(const RunFolder& folder) {
   auto summary = read_summary(folder.summary());
   if (!summary) summary = read_summary(folder.progress());
   if (!summary && !is_live && !std::filesystem::exists(folder.checkpoint())) {
-    throw input_error("{}: there is no run in this folder; name an output folder, such as job.out", folder.path().string());
+    throw input_error("{}: there is no run in this folder; name an output folder, such as job.out",
+                      folder.path().string());
   }
   if (!summary) summary = Summary::object();
   (*summary)["live"] = is_live;
@@ -31,7 +32,8 @@ RunRecord read_record(RunFolder& folder) {
     record.own_x = std::move(checkpoint->state.x);
     // Under a prior the checkpoint holds weights, and not the image.
     const Shape shape = record.summary.value("shape", Shape{});
-    if (!record.summary.contains("prior") && element_count(shape) == record.own_x.size()) record.shape = shape;
+    if (!record.summary.contains("prior") && element_count(shape) == record.own_x.size())
+      record.shape = shape;
   }
   record.x = record.own_x;
   return record;

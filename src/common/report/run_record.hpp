@@ -19,7 +19,8 @@ struct RunRecord {
   Vector own_x;
 };
 
-/// The summary of a run that has ended, or else its last progress. Throws if the folder holds no run.
+/// The summary of a run that has ended, or else its last progress. Throws if the folder holds no
+/// run.
 Summary read_status(const RunFolder& folder);
 
 /// From the result, or from the checkpoint of a run that is live or was killed.

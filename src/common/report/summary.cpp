@@ -21,13 +21,18 @@ std::string goal_clause(const Summary& summary, const std::string& reason) {
   const auto goal = number_at(summary, "goal");
   if (!goal) return "";
   const bool is_noisy = summary.contains("delta");
-  const std::string target = fmt::format("{} {:.4g}", is_noisy ? "the noise level tau*delta =" : "the tolerance", *goal);
-  if (summary.value("goal_met", false)) return fmt::format("; the goal is met, as the residual {:.4g} is within {}", residual, target);
-  const std::string missed = fmt::format("; the goal is not met, as the residual {:.4g} is above {}", residual, target);
+  const std::string target =
+      fmt::format("{} {:.4g}", is_noisy ? "the noise level tau*delta =" : "the tolerance", *goal);
+  if (summary.value("goal_met", false))
+    return fmt::format("; the goal is met, as the residual {:.4g} is within {}", residual, target);
+  const std::string missed =
+      fmt::format("; the goal is not met, as the residual {:.4g} is above {}", residual, target);
   if (reason != "stalled") return missed + ", so the run has not converged";
   if (is_noisy) return missed + ", which is usual where the model's error exceeds the noise";
-  return missed + (summary.value("least_squares", false) ? ": no x seems to fit the data, and the result is the least-squares estimate at which the run came to rest"
-                                                         : ", so the run has not converged");
+  return missed + (summary.value("least_squares", false)
+                       ? ": no x seems to fit the data, and the result is the least-squares "
+                         "estimate at which the run came to rest"
+                       : ", so the run has not converged");
 }
 
 }  // namespace
@@ -55,16 +60,29 @@ std::optional<Summary> read_summary(const std::filesystem::path& path) {
 
 std::string outcome_sentence(const Summary& summary) {
   const std::string reason = summary.value("stop_reason", "");
-  const std::string length = fmt::format("after {:.6g} epochs ({:.0f} steps)", number_at(summary, "epochs").value_or(0), number_at(summary, "steps").value_or(0));
+  const std::string length =
+      fmt::format("after {:.6g} epochs ({:.0f} steps)", number_at(summary, "epochs").value_or(0),
+                  number_at(summary, "steps").value_or(0));
   static const std::map<std::string, std::string> finished{
-      {"epochs", "at the end of its budget of epochs"}, {"steps", "at the end of its budget of steps"}, {"a_priori", "by the a-priori rule"},
-      {"discrepancy", "by the discrepancy principle"},  {"tolerance", "at the tolerance"},              {"stalled", "because it stalled"}};
-  static const std::map<std::string, std::string> interrupted{{"wall_time", "at its wall time"}, {"signal", "on a signal"}, {"requested", "on request"}};
-  if (finished.contains(reason)) return fmt::format("The run finished {} {}{}.", length, finished.at(reason), goal_clause(summary, reason));
-  if (interrupted.contains(reason)) return fmt::format("The run stopped early {} {}; the same command goes on from its checkpoint.", interrupted.at(reason), length);
-  if (summary.contains("failure")) return fmt::format("The run failed {}: {}.", length, summary.value("failure", ""));
+      {"epochs", "at the end of its budget of epochs"},
+      {"steps", "at the end of its budget of steps"},
+      {"a_priori", "by the a-priori rule"},
+      {"discrepancy", "by the discrepancy principle"},
+      {"tolerance", "at the tolerance"},
+      {"stalled", "because it stalled"}};
+  static const std::map<std::string, std::string> interrupted{
+      {"wall_time", "at its wall time"}, {"signal", "on a signal"}, {"requested", "on request"}};
+  if (finished.contains(reason))
+    return fmt::format("The run finished {} {}{}.", length, finished.at(reason),
+                       goal_clause(summary, reason));
+  if (interrupted.contains(reason))
+    return fmt::format("The run stopped early {} {}; the same command goes on from its checkpoint.",
+                       interrupted.at(reason), length);
+  if (summary.contains("failure"))
+    return fmt::format("The run failed {}: {}.", length, summary.value("failure", ""));
   if (summary.value("live", false)) return fmt::format("The run is running, {}.", length);
-  return fmt::format("The run was killed {}; the same command goes on from its last checkpoint.", length);
+  return fmt::format("The run was killed {}; the same command goes on from its last checkpoint.",
+                     length);
 }
 
 std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summary) {
@@ -82,10 +100,14 @@ std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summ
     add(set + " accuracy", set + ".accuracy", percent);
     if (!number_at(summary, set + ".accuracy")) add(set + " RMSE", set + ".rmse", plain);
   }
-  add("best iterate at step", "best_step", [](double value) { return fmt::format("{:.0f}", value); });
-  for (const auto& [name, key] : {std::pair("rows dropped", "rows.dropped"), std::pair("values left out", "skipped.values"),
-                                  std::pair("steps not evaluable", "skipped.unevaluable"), std::pair("equations not evaluable", "skipped.equations")}) {
-    if (number_at(summary, key) > 0) add(name, key, [](double value) { return fmt::format("{:.0f}", value); });
+  add("best iterate at step", "best_step",
+      [](double value) { return fmt::format("{:.0f}", value); });
+  for (const auto& [name, key] :
+       {std::pair("rows dropped", "rows.dropped"), std::pair("values left out", "skipped.values"),
+        std::pair("steps not evaluable", "skipped.unevaluable"),
+        std::pair("equations not evaluable", "skipped.equations")}) {
+    if (number_at(summary, key) > 0)
+      add(name, key, [](double value) { return fmt::format("{:.0f}", value); });
   }
   add("time to load", "seconds.load", format_duration);
   add("time to solve", "seconds.solve", format_duration);
@@ -94,7 +116,8 @@ std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summ
 
 std::string outcome_text(const Summary& summary) {
   std::string text = outcome_sentence(summary) + "\n";
-  for (const auto& [name, value] : key_figures(summary)) text += fmt::format("  {:<24} {}\n", name, value);
+  for (const auto& [name, value] : key_figures(summary))
+    text += fmt::format("  {:<24} {}\n", name, value);
   return text;
 }
 

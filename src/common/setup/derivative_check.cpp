@@ -4,7 +4,7 @@
 
 #include "base/stopwatch.hpp"
 #include "numerics/kernels.hpp"
-#include "setup/derivative.hpp"
+#include "problem/derivative.hpp"
 
 namespace psgd {
 namespace {
@@ -12,12 +12,16 @@ namespace {
 /// Near the start, but off it: at a start of zeros many a wrong derivative is right.
 Vector probe_point(Problem& problem) {
   Vector x = problem.start();
-  const double typical = std::sqrt(squared_norm(x) / static_cast<double>(x.size()));
+  const double typical = root_mean_square(x);
   const Vector noise = random_vector(Precision::f64, x.size(), 1);
   const Bounds bounds = problem.description.defaults.bounds;
   for (std::size_t k = 0; k < x.size(); ++k) {
     double& value = x.as<double>()[k];
-    const double move = 0.03 * (value != 0 ? std::abs(value) : typical > 0 ? typical : 1) * noise.as<double>()[k];
+    const double move = 0.03 *
+                        (value != 0    ? std::abs(value)
+                         : typical > 0 ? typical
+                                       : 1) *
+                        noise.as<double>()[k];
     value += value + move < bounds.lower || value + move > bounds.upper ? -move : move;
   }
   return x;
@@ -26,14 +30,22 @@ Vector probe_point(Problem& problem) {
 class EquationProbe {
  public:
   EquationProbe(Problem& problem, std::size_t i, const Vector& x)
-      : problem_(problem), i_(i), x_(x), w_(to_doubles(random_vector(Precision::f64, problem.values_in(i), 2 + i))),
-        direction_(random_vector(Precision::f64, x.size(), 2)), gradient_(Precision::f64, x.size()), values_(w_.size()) {
+      : problem_(problem),
+        i_(i),
+        x_(x),
+        w_(to_doubles(random_vector(Precision::f64, problem.values_in(i), 2 + i))),
+        direction_(random_vector(Precision::f64, x.size(), 2)),
+        gradient_(Precision::f64, x.size()),
+        values_(w_.size()) {
     // Each unknown moves in proportion to its own size.
-    const double typical = std::sqrt(squared_norm(x) / static_cast<double>(x.size()));
-    for (std::size_t k = 0; k < x.size(); ++k) direction_.as<double>()[k] *= std::max(std::abs(x.as<double>()[k]), 1e-3 * typical);
+    const double typical = root_mean_square(x);
+    for (std::size_t k = 0; k < x.size(); ++k)
+      direction_.as<double>()[k] *= std::max(std::abs(x.as<double>()[k]), 1e-3 * typical);
     is_evaluable = problem.forward(i, x, values_) && problem.add_adjoint(i, x, w_, gradient_);
-    if (is_evaluable && !std::isfinite(squared_norm(view_of(values_)) + squared_norm(gradient_))) throw NotFinite{i};
-    for (std::size_t k = 0; k < x.size(); ++k) size_ += std::pow(gradient_.as<double>()[k] * direction_.as<double>()[k], 2);
+    if (is_evaluable && !std::isfinite(squared_norm(view_of(values_)) + squared_norm(gradient_)))
+      throw NotFinite{i};
+    for (std::size_t k = 0; k < x.size(); ++k)
+      size_ += std::pow(gradient_.as<double>()[k] * direction_.as<double>()[k], 2);
     size_ = std::sqrt(size_);
   }
 
@@ -56,12 +68,16 @@ class EquationProbe {
       if (!change) continue;
       const double found = dot(view_of(*change), view_of(w_));
       const double rounding = 1e-9 / h * std::sqrt(squared_norm(view_of(values_)));
-      const double error = found == expected ? 0 : std::abs(found - expected) / (std::max(size_, std::abs(found)) + (h == 1e-3 ? rounding : 0));
+      const double error =
+          found == expected ? 0
+                            : std::abs(found - expected) /
+                                  (std::max(size_, std::abs(found)) + (h == 1e-3 ? rounding : 0));
       if (error < best.error) best = {error, expected, found};
       if (best.error < 1e-8) break;
     }
     const double unit = part.size() == 1 ? direction_.as<double>()[part.begin] : 1;
-    return {best.error == HUGE_VAL ? 0 : best.error, best.by_adjoint / unit, best.by_differences / unit};
+    return {best.error == HUGE_VAL ? 0 : best.error, best.by_adjoint / unit,
+            best.by_differences / unit};
   }
 
   /// Halves the unknowns until the entry that differs most is left.
@@ -77,7 +93,8 @@ class EquationProbe {
 
   /// ‖F(z) − F(x) − F'(x)(z − x)‖ / ‖F(z) − F(x)‖, where z is one projective step from x.
   [[nodiscard]] double cone_ratio() const {
-    Stepper stepper({.max_step = problem_.description.defaults.max_step.value_or(HUGE_VAL)}, {}, Random(0, Purpose::theta), 0);
+    Stepper stepper({.max_step = problem_.description.defaults.max_step.value_or(HUGE_VAL)}, {},
+                    Random(0, Purpose::theta), 0);
     Vector z = x_;
     problem_.take_steps(stepper, {&i_, 1}, z, problem_.description.defaults.bounds);
     std::vector<double> change(values_.size());
@@ -86,7 +103,9 @@ class EquationProbe {
     subtract(z, x_, z);
     const auto linear = apply_derivative(problem_, i_, x_, z, 1e-4);
     const double square = squared_norm(view_of(change));
-    return linear && square > 0 ? std::sqrt(squared_distance(view_of(change), view_of(*linear)) / square) : 0;
+    return linear && square > 0
+               ? std::sqrt(squared_distance(view_of(change), view_of(*linear)) / square)
+               : 0;
   }
 
  private:
@@ -109,7 +128,9 @@ DerivativeCheck check_derivatives(Problem& problem) {
   const Vector x = probe_point(problem);
   const Permutation order(problem.size(), Random(0, Purpose::probe), 0);
   const Stopwatch clock;
-  for (std::size_t k = 0; k < std::min<std::size_t>(problem.size(), 20000) && (k < 2 || clock.seconds() < seconds) && !check.fault; ++k) {
+  for (std::size_t k = 0; k < std::min<std::size_t>(problem.size(), 20000) &&
+                          (k < 2 || clock.seconds() < seconds) && !check.fault;
+       ++k) {
     const std::size_t i = order(k);
     const EquationProbe probe(problem, i, x);
     ++(probe.is_evaluable ? check.equations : check.unevaluable);
@@ -117,12 +138,16 @@ DerivativeCheck check_derivatives(Problem& problem) {
     const double error = probe.compare({0, x.size()}).error;
     check.adjoint_error = std::max(check.adjoint_error, error);
     if (check.equations > closely && error <= DerivativeCheck::tolerance) continue;
-    const std::size_t entry = error > DerivativeCheck::tolerance ? probe.worst_entry() : Random(0, Purpose::probe).index(k, x.size());
+    const std::size_t entry = error > DerivativeCheck::tolerance
+                                  ? probe.worst_entry()
+                                  : Random(0, Purpose::probe).index(k, x.size());
     const auto found = probe.compare({entry, entry + 1});
     check.entry_error = std::max(check.entry_error, found.error);
     if (std::max(error, found.error) > DerivativeCheck::tolerance) {
-      check.fault = fmt::format("for equation {}, entry {} (both from 0) of the adjoint is {:.6g}, but finite differences give {:.6g}",
-                                problem.id(i), entry, found.by_adjoint, found.by_differences);
+      check.fault = fmt::format(
+          "for equation {}, entry {} (both from 0) of the adjoint is {:.6g}, but finite "
+          "differences give {:.6g}",
+          problem.id(i), entry, found.by_adjoint, found.by_differences);
     }
     check.norm = std::max(check.norm, std::sqrt(equation_norm_square(problem, i, x)));
     check.eta = std::max(check.eta, probe.cone_ratio());

@@ -5,12 +5,14 @@
 #include "base/text.hpp"
 #include "loader/array_source.hpp"
 #include "numerics/kernels.hpp"
+#include "problem/simulate.hpp"
 
 namespace psgd {
 namespace {
 
 /// One level for each local equation, if the job or the kind gives them so.
-std::optional<std::vector<double>> levels_by_equation(const Job& job, const Problem& problem, bool from_kind, Team& team) {
+std::optional<std::vector<double>> levels_by_equation(const Job& job, const Problem& problem,
+                                                      bool from_kind, Team& team) {
   std::vector<double> own(problem.size());
   if (from_kind) {
     bool all_known = true;
@@ -24,66 +26,44 @@ std::optional<std::vector<double>> levels_by_equation(const Job& job, const Prob
   if (!job.given("noise.delta") || job.number("noise.delta")) return std::nullopt;
   const std::size_t equations = problem.description.equations;
   const auto source = job.source("noise.delta");
-  const std::vector<double> all = source ? read_list(*source, equations, "equation") : job.numbers("noise.delta");
-  if (all.size() != equations) throw job.error_at("noise.delta", fmt::format("it lists {} levels, but there are {} equations", all.size(), equations));
+  const std::vector<double> all =
+      source ? read_list(*source, equations, "equation") : job.numbers("noise.delta");
+  if (all.size() != equations)
+    throw job.error_at("noise.delta", fmt::format("it lists {} levels, but there are {} equations",
+                                                  all.size(), equations));
   for (std::size_t i = 0; i < own.size(); ++i) {
-    if (problem.id(i) >= equations) throw job.error_at("noise.delta", "a level for each row does not go with held-out rows; give one level");
+    if (problem.id(i) >= equations)
+      throw job.error_at("noise.delta",
+                         "a level for each row does not go with held-out rows; give one level");
     own[i] = all[problem.id(i)];
-    if (own[i] < 0) throw job.error_at("noise.delta", fmt::format("the level at index {} (from 0) is negative; correct it", problem.id(i)));
+    if (own[i] < 0)
+      throw job.error_at(
+          "noise.delta",
+          fmt::format("the level at index {} (from 0) is negative; correct it", problem.id(i)));
   }
   return own;
 }
 
 }  // namespace
 
-double data_norm(const Problem& problem, Team& team) {
-  double square = 0;
-  std::vector<double> y;
-  for (std::size_t i = 0; i < problem.size(); ++i) {
-    y.resize(problem.values_in(i));
-    problem.data(i, y);
-    for (const double value : y) square += value * value;
-  }
-  return std::sqrt(team.sum(square));
-}
-
 double simulate_data(Job& job, Problem& problem, View truth, Team& team) {
   const double relative = job.number_or("simulate.noise", 0);
-  const std::uint64_t seed = job.count_or("simulate.seed", 0);
-  std::vector<double> y;
-  const auto noise_of = [&](std::size_t i) {
-    const Random random(seed, Purpose::noise, problem.id(i));
-    std::vector<double> noise(problem.values_in(i));
-    for (std::size_t k = 0; k < noise.size(); ++k) noise[k] = random.normal(k);
-    return noise;
-  };
-  double noise_square = 0;
-  for (std::size_t i = 0; i < problem.size(); ++i) {
-    y.resize(problem.values_in(i));
-    if (!problem.forward(i, truth, y) || !std::isfinite(squared_norm(view_of(y)))) {
-      throw job.error_at("problem.truth", fmt::format("equation {} cannot be evaluated there; choose another truth", problem.id(i)));
-    }
-    problem.set_data(i, y);
-    noise_square += squared_norm(view_of(noise_of(i)));
-  }
+  set_exact_data(problem, truth);
   const double delta = relative * data_norm(problem, team);
-  const double sigma = delta / std::sqrt(team.sum(noise_square));
-  for (std::size_t i = 0; i < problem.size(); ++i) {
-    y.resize(problem.values_in(i));
-    problem.data(i, y);
-    add_scaled(sigma, view_of(noise_of(i)), view_of(y));
-    problem.set_data(i, y);
-  }
-  problem.description.notes.push_back(fmt::format("the data is synthetic: made from the truth, with {:g}% noise", 100 * relative));
+  add_noise(problem, delta, job.count_or("simulate.seed", 0), team);
+  problem.description.notes.push_back(
+      fmt::format("the data is synthetic: made from the truth, with {:g}% noise", 100 * relative));
   return delta;
 }
 
-std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_data, std::optional<double> simulated, Team& team) {
+std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_data,
+                                   std::optional<double> simulated, Team& team) {
   std::vector<std::string> given;
   for (const char* key : {"noise.delta", "noise.sigma", "noise.relative", "noise.estimate"}) {
     if (job.given(key) && !job.is_off(key)) given.emplace_back(key);
   }
-  if (given.size() > 1) throw job.error_at(given[1], "the job has " + listed(given) + "; keep one of them");
+  if (given.size() > 1)
+    throw job.error_at(given[1], "the job has " + listed(given) + "; keep one of them");
   const bool is_open = given.empty() && !simulated && !job.is_off("noise.estimate");
 
   double own_values = 0;
@@ -93,19 +73,29 @@ std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_da
   double delta = given.empty() ? simulated.value_or(0) : 0;
   if (levels) {
     delta = std::sqrt(team.sum(squared_norm(view_of(*levels))));
-  } else if (const auto sigma = is_open || job.flag("noise.estimate") == true ? problem.estimate_sigma(team) : std::nullopt) {
+  } else if (const auto misfit = is_open || job.flag("noise.estimate") == true
+                                     ? problem.estimate_misfit(team)
+                                     : std::nullopt) {
     job.flag_or("noise.estimate", true);
-    delta = *sigma * root;
-    problem.description.notes.push_back(fmt::format("estimated noise: sigma {:.3g}, {:.2g}% of the data", *sigma, norm_of_data > 0 ? 100 * delta / norm_of_data : 0));
+    delta = misfit->noise * root;
+    if (delta > 0)
+      problem.description.defaults.misfit_over_noise = std::hypot(1, misfit->model / misfit->noise);
+    problem.description.notes.push_back(
+        fmt::format("estimated noise: sigma {:.3g}, {:.2g}% of the data", misfit->noise,
+                    norm_of_data > 0 ? 100 * delta / norm_of_data : 0));
   } else if (!given.empty()) {
-    delta = job.number("noise.delta").value_or(0) + root * job.number("noise.sigma").value_or(0) + norm_of_data * job.number("noise.relative").value_or(0);
+    delta = job.number("noise.delta").value_or(0) + root * job.number("noise.sigma").value_or(0) +
+            norm_of_data * job.number("noise.relative").value_or(0);
   }
   if (delta == 0) return std::nullopt;
   problem.description.facts["delta"] = delta;
   problem.description.facts["sigma"] = delta / root;
+  if (norm_of_data > 0)
+    problem.adapt_to_misfit(problem.description.defaults.misfit_over_noise * delta / norm_of_data);
   problem.deltas.resize(problem.size());
   for (std::size_t i = 0; i < problem.size(); ++i) {
-    const double sigma = levels ? (*levels)[i] / std::sqrt(std::max(1.0, problem.used_values(i))) : delta / root;
+    const double sigma =
+        levels ? (*levels)[i] / std::sqrt(std::max(1.0, problem.used_values(i))) : delta / root;
     problem.deltas[i] = sigma * std::sqrt(problem.weight_trace(i));
   }
   return delta;

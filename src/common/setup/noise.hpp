@@ -7,13 +7,11 @@
 
 namespace psgd {
 
-/// ‖y‖
-double data_norm(const Problem& problem, Team& team);
-
 /// Sets y = F(truth) + noise, the same for any rank count, and returns the norm of the noise.
 double simulate_data(Job& job, Problem& problem, View truth, Team& team);
 
 /// Sets each equation's noise level, and returns δ; nothing for exact data.
-std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_data, std::optional<double> simulated, Team& team);
+std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_data,
+                                   std::optional<double> simulated, Team& team);
 
 }  // namespace psgd

@@ -11,6 +11,7 @@
 #include "numerics/phantom.hpp"
 #include "plugin/plugin.hpp"
 #include "prior/prior.hpp"
+#include "problem/simulate.hpp"
 #include "setup/noise.hpp"
 #include "setup/resolve.hpp"
 #include "tomography/tomography.hpp"
@@ -20,8 +21,11 @@ namespace {
 
 using Loader = std::unique_ptr<Problem> (*)(Job&, Team&);
 
-const std::map<std::string, Loader> kinds{{"linear", load_linear}, {"network", load_network}, {"tomography", load_tomography},
-                                          {"deblur", load_deblur}, {"plugin", load_plugin}};
+const std::map<std::string, Loader> kinds{{"linear", load_linear},
+                                          {"network", load_network},
+                                          {"tomography", load_tomography},
+                                          {"deblur", load_deblur},
+                                          {"plugin", load_plugin}};
 
 Shape squeezed(Shape shape) {
   std::erase(shape, 1);
@@ -32,8 +36,10 @@ Shape squeezed(Shape shape) {
 Vector read_unknowns(const Source& source, const Description& description) {
   const auto array = open_array(source);
   const bool is_flat = array->is_vector() || description.shape.size() == 1;
-  if (element_count(array->shape) != description.unknowns || (!is_flat && squeezed(array->shape) != squeezed(description.shape))) {
-    throw input_error("{}: has the shape {}, but the unknown has {}", array->label, format_shape(array->shape), format_shape(description.shape));
+  if (element_count(array->shape) != description.unknowns ||
+      (!is_flat && squeezed(array->shape) != squeezed(description.shape))) {
+    throw input_error("{}: has the shape {}, but the unknown has {}", array->label,
+                      format_shape(array->shape), format_shape(description.shape));
   }
   return array->read_finite(description.precision);
 }
@@ -41,28 +47,37 @@ Vector read_unknowns(const Source& source, const Description& description) {
 Vector read_truth(const Job& job, const Description& description) {
   if (const auto source = job.source("problem.truth")) return read_unknowns(*source, description);
   const Shape& shape = description.shape;
-  if (shape.size() < 2 || description.has_channels) throw job.error_at("problem.truth", "the phantom is a grey image, and this unknown is not; give an array");
+  if (shape.size() < 2 || description.has_channels)
+    throw job.error_at("problem.truth",
+                       "the phantom is a grey image, and this unknown is not; give an array");
   const std::vector<double> image = rasterise(shepp_logan(), shape[shape.size() - 2], shape.back());
   Vector truth(description.precision, description.unknowns);
-  for (std::size_t first = 0; first < truth.size(); first += image.size()) copy(view_of(image), truth[{first, first + image.size()}]);
+  for (std::size_t first = 0; first < truth.size(); first += image.size())
+    copy(view_of(image), truth[{first, first + image.size()}]);
   return truth;
 }
 
 void choose_bounds(Job& job, Bounds& bounds) {
   const auto take = [&](std::string_view key, double& bound, double none) {
-    bound = job.switchable_or(key, bound == none ? std::nullopt : std::optional(bound)).value_or(none);
+    bound =
+        job.switchable_or(key, bound == none ? std::nullopt : std::optional(bound)).value_or(none);
   };
   take("problem.lower", bounds.lower, Bounds{}.lower);
   take("problem.upper", bounds.upper, Bounds{}.upper);
   if (bounds.lower > bounds.upper) {
-    throw job.error_at("problem.upper", fmt::format("{} is below the lower bound {}; raise it, or change problem.lower", bounds.upper, bounds.lower));
+    throw job.error_at(
+        "problem.upper",
+        fmt::format("{} is below the lower bound {}; raise it, or change problem.lower",
+                    bounds.upper, bounds.lower));
   }
 }
 
 void choose_start(const Job& job, Problem& problem) {
-  problem.start = [own = std::move(problem.start), source = job.source("problem.start"), level = job.number("problem.start"),
-                   &description = problem.description] {
-    Vector x = source ? read_unknowns(*source, description) : level ? Vector(description.precision, description.unknowns) : own();
+  problem.start = [own = std::move(problem.start), source = job.source("problem.start"),
+                   level = job.number("problem.start"), &description = problem.description] {
+    Vector x = source  ? read_unknowns(*source, description)
+               : level ? Vector(description.precision, description.unknowns)
+                       : own();
     if (level) fill(x, *level);
     clip(x, description.defaults.bounds);
     return x;
@@ -76,8 +91,11 @@ Setup load_equations(Job& job, Team& team) {
   Problem& problem = *setup.problem;
   choose_bounds(job, problem.description.defaults.bounds);
   choose_start(job, problem);
-  if (job.given("problem.truth") && (team.leads || job.given("simulate"))) setup.truth = read_truth(job, problem.description);
-  const auto simulated = job.given("simulate") ? std::optional(simulate_data(job, problem, setup.truth, team)) : std::nullopt;
+  if (job.given("problem.truth") && (team.leads || job.given("simulate")))
+    setup.truth = read_truth(job, problem.description);
+  const auto simulated = job.given("simulate")
+                             ? std::optional(simulate_data(job, problem, setup.truth, team))
+                             : std::nullopt;
   if (!team.leads) setup.truth = {};
   problem.study_data(team);
   setup.settings.data_norm = data_norm(problem, team);
@@ -87,13 +105,7 @@ Setup load_equations(Job& job, Team& team) {
 
 Setup set_up(Job& job, Team& team) {
   Setup setup = load_equations(job, team);
-  if (job.given("prior")) {
-    if (!setup.delta) {
-      throw job.error_at("prior.kind", "a network can fit any noise, so only the discrepancy principle can stop it, and that needs the "
-                                       "noise level; give [noise] delta, sigma or relative");
-    }
-    setup.problem = wrap_in_prior(job, std::move(setup.problem), team);
-  }
+  if (job.given("prior")) setup.problem = wrap_in_prior(job, std::move(setup.problem), team);
   resolve_settings(job, *setup.problem, setup.delta, team, setup.settings);
   return setup;
 }

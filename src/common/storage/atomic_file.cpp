@@ -22,7 +22,9 @@ void sync(const fs::path& path) {
   if (failure != 0) throw std::system_error(failure, std::generic_category());
 }
 
-fs::path temporary_for(const fs::path& path) { return path.parent_path() / fmt::format(".{}.partial", path.filename().string()); }
+fs::path temporary_for(const fs::path& path) {
+  return path.parent_path() / fmt::format(".{}.partial", path.filename().string());
+}
 
 void keep_as(const fs::path& path, const fs::path& previous) {
   const fs::path link = temporary_for(previous);
@@ -35,7 +37,8 @@ void keep_as(const fs::path& path, const fs::path& previous) {
 
 }  // namespace
 
-void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write, const fs::path& previous) {
+void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write,
+                  const fs::path& previous) {
   const fs::path temporary = temporary_for(path);
   try {
     write(temporary);
@@ -46,8 +49,9 @@ void replace_file(const fs::path& path, const std::function<void(const fs::path&
   } catch (const std::exception& failure) {
     std::error_code ignored;
     fs::remove(temporary, ignored);
-    throw solver_error("{}: cannot be written ({}); free some space or quota, and run the same command again",
-                       path.string(), failure.what());
+    throw solver_error(
+        "{}: cannot be written ({}); free some space or quota, and run the same command again",
+        path.string(), failure.what());
   }
 }
 

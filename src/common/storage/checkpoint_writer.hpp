@@ -16,13 +16,15 @@ class CheckpointWriter {
 
   /// Throws if the last write failed.
   bool is_idle() {
-    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) writing_.get();
+    if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+      writing_.get();
     return !writing_.valid();
   }
 
   void write_in_background(const RunState& state) {
     // The future would keep a captured copy until it is next looked at.
-    writing_ = std::async(std::launch::async, [this, copy = state]() mutable { write(std::exchange(copy, {})); });
+    writing_ = std::async(std::launch::async,
+                          [this, copy = state]() mutable { write(std::exchange(copy, {})); });
   }
 
   void write_now(const RunState& state) {
@@ -36,7 +38,8 @@ class CheckpointWriter {
 
  private:
   void write(const RunState& state) {
-    if (!std::isfinite(squared_norm(state.x))) throw solver_error("the run diverged by step {}: x is no longer finite", state.steps);
+    if (!std::isfinite(squared_norm(state.x)))
+      throw solver_error("the run diverged by step {}: x is no longer finite", state.steps);
     folder_.save_checkpoint(state, job_, identity_);
   }
 

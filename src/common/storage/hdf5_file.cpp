@@ -53,7 +53,9 @@ Handle file_access() {
   return access;
 }
 
-hid_t memory_type(Precision precision) { return precision == Precision::f32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE; }
+hid_t memory_type(Precision precision) {
+  return precision == Precision::f32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+}
 
 Handle text_type(std::size_t size) {
   Handle type(H5Tcopy(H5T_C_S1));
@@ -64,7 +66,9 @@ Handle text_type(std::size_t size) {
 
 Handle space_of(const Shape& shape) {
   const std::vector<hsize_t> sizes(shape.begin(), shape.end());
-  return Handle(shape.empty() ? H5Screate(H5S_SCALAR) : H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
+  return Handle(shape.empty()
+                    ? H5Screate(H5S_SCALAR)
+                    : H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
 }
 
 /// Whole trailing axes and a part of the next, about a megabyte in all, in chunks of equal size.
@@ -78,7 +82,8 @@ std::vector<hsize_t> chunk_of(const Shape& shape) {
   return chunk;
 }
 
-void write_dataset(hid_t file, const std::string& name, const Shape& shape, hid_t stored, hid_t given, const void* values) {
+void write_dataset(hid_t file, const std::string& name, const Shape& shape, hid_t stored,
+                   hid_t given, const void* values) {
   const Handle links(H5Pcreate(H5P_LINK_CREATE));
   checked(H5Pset_create_intermediate_group(links, 1));
   const Handle layout(H5Pcreate(H5P_DATASET_CREATE));
@@ -87,20 +92,27 @@ void write_dataset(hid_t file, const std::string& name, const Shape& shape, hid_
     checked(H5Pset_chunk(layout, static_cast<int>(shape.size()), chunk_of(shape).data()));
     checked(H5Pset_fletcher32(layout));
   }
-  Handle dataset(H5Dcreate2(file, name.c_str(), stored, space_of(shape), links, layout, H5P_DEFAULT));
+  Handle dataset(
+      H5Dcreate2(file, name.c_str(), stored, space_of(shape), links, layout, H5P_DEFAULT));
   if (!is_empty) checked(H5Dwrite(dataset, given, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
   dataset.close();
 }
 
-void write_attribute(hid_t file, const std::string& name, hid_t stored, hid_t given, const void* value) {
-  const Handle attribute(H5Acreate2(file, name.c_str(), stored, space_of({}), H5P_DEFAULT, H5P_DEFAULT));
+void write_attribute(hid_t file, const std::string& name, hid_t stored, hid_t given,
+                     const void* value) {
+  const Handle attribute(
+      H5Acreate2(file, name.c_str(), stored, space_of({}), H5P_DEFAULT, H5P_DEFAULT));
   checked(H5Awrite(attribute, given, value));
 }
 
-Handle open_dataset(hid_t file, const std::string& name) { return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT)); }
+Handle open_dataset(hid_t file, const std::string& name) {
+  return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
+}
 
-std::optional<Handle> open_single_attribute(hid_t file, const std::string& object, const std::string& name) {
-  if (checked(H5Aexists_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT)) == 0) return std::nullopt;
+std::optional<Handle> open_single_attribute(hid_t file, const std::string& object,
+                                            const std::string& name) {
+  if (checked(H5Aexists_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT)) == 0)
+    return std::nullopt;
   Handle attribute(H5Aopen_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
   if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) return std::nullopt;
   return attribute;
@@ -137,10 +149,12 @@ bool Hdf5File::has(const std::string& name) const {
 
 std::vector<std::string> Hdf5File::datasets() const {
   std::vector<std::string> names;
-  const auto collect = [](hid_t group, const char* name, const H5L_info_t* link, void* list) -> herr_t {
+  const auto collect = [](hid_t group, const char* name, const H5L_info_t* link,
+                          void* list) -> herr_t {
     const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
     if (object < 0) return link->type == H5L_TYPE_HARD ? -1 : 0;
-    if (H5Iget_type(object) == H5I_DATASET) static_cast<std::vector<std::string>*>(list)->push_back(std::string("/") + name);
+    if (H5Iget_type(object) == H5I_DATASET)
+      static_cast<std::vector<std::string>*>(list)->push_back(std::string("/") + name);
     return H5Oclose(object);
   };
   checked(H5Lvisit(id_, H5_INDEX_NAME, H5_ITER_INC, collect, &names));
@@ -170,8 +184,11 @@ void Hdf5File::read(const std::string& name, const std::vector<Range>& box, Muta
     starts.push_back(range.begin);
     counts.push_back(range.size());
   }
-  if (!box.empty()) checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, starts.data(), nullptr, counts.data(), nullptr));
-  checked(H5Dread(dataset, memory_type(out.precision), space_of({counts.begin(), counts.end()}), space, H5P_DEFAULT, out.bytes));
+  if (!box.empty())
+    checked(
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, starts.data(), nullptr, counts.data(), nullptr));
+  checked(H5Dread(dataset, memory_type(out.precision), space_of({counts.begin(), counts.end()}),
+                  space, H5P_DEFAULT, out.bytes));
 }
 
 Array Hdf5File::read(const std::string& name) const {
@@ -189,13 +206,16 @@ std::vector<std::string> Hdf5File::read_words(const std::string& name) const {
   const Handle dataset = open_dataset(id_, name);
   const std::size_t size = H5Tget_size(Handle(H5Dget_type(dataset)));
   std::string bytes(size * element_count(shape(name)), '\0');
-  if (!bytes.empty()) checked(H5Dread(dataset, text_type(size), H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()));
+  if (!bytes.empty())
+    checked(H5Dread(dataset, text_type(size), H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes.data()));
   std::vector<std::string> words;
-  for (std::size_t offset = 0; offset < bytes.size(); offset += size) words.emplace_back(&bytes[offset], strnlen(&bytes[offset], size));
+  for (std::size_t offset = 0; offset < bytes.size(); offset += size)
+    words.emplace_back(&bytes[offset], strnlen(&bytes[offset], size));
   return words;
 }
 
-std::optional<std::string> Hdf5File::text_attribute(const std::string& name, const std::string& object) const {
+std::optional<std::string> Hdf5File::text_attribute(const std::string& name,
+                                                    const std::string& object) const {
   const auto attribute = open_single_attribute(id_, object, name);
   if (!attribute) return std::nullopt;
   const Handle type(H5Aget_type(*attribute));
@@ -237,11 +257,14 @@ void Hdf5File::write_words(const std::string& name, const std::vector<std::strin
 void Hdf5File::set_text(const std::string& name, const std::string& text, bool fixed_length) {
   const Handle type = text_type(fixed_length ? text.size() + 1 : H5T_VARIABLE);
   const char* characters = text.c_str();
-  write_attribute(id_, name, type, type, fixed_length ? static_cast<const void*>(characters) : static_cast<const void*>(&characters));
+  write_attribute(
+      id_, name, type, type,
+      fixed_length ? static_cast<const void*>(characters) : static_cast<const void*>(&characters));
 }
 
 void Hdf5File::set_number(const std::string& name, double value, bool as_integer) {
-  write_attribute(id_, name, as_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE, H5T_NATIVE_DOUBLE, &value);
+  write_attribute(id_, name, as_integer ? H5T_STD_I64LE : H5T_IEEE_F64LE, H5T_NATIVE_DOUBLE,
+                  &value);
 }
 
 }  // namespace psgd

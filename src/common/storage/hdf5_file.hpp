@@ -43,7 +43,8 @@ class Hdf5File {
   /// Single precision stays so, and all else becomes double.
   [[nodiscard]] Array read(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> read_words(const std::string& name) const;
-  [[nodiscard]] std::optional<std::string> text_attribute(const std::string& name, const std::string& object = "/") const;
+  [[nodiscard]] std::optional<std::string> text_attribute(const std::string& name,
+                                                          const std::string& object = "/") const;
   [[nodiscard]] std::optional<double> number_attribute(const std::string& name) const;
 
   void write(const std::string& name, const Shape& shape, View values, bool as_integers = false);

@@ -19,7 +19,8 @@ std::string encode_png(const Bitmap& bitmap) {
   image.format = bitmap.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY;
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, bitmap.samples.data(), 0, nullptr) == 0) {
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, bitmap.samples.data(), 0,
+                                nullptr) == 0) {
     throw solver_error("cannot make a PNG image: {}", static_cast<const char*>(image.message));
   }
   bytes.resize(size);
@@ -32,7 +33,8 @@ void write_tiff(const std::filesystem::path& path, const Shape& shape, View valu
   };
   TIFFSetErrorHandler(nullptr);
   const bool is_big = values.size * sizeof(float) > (std::size_t{15} << 28U);
-  const std::unique_ptr<TIFF, decltype(&TIFFClose)> file(TIFFOpen(path.c_str(), is_big ? "w8" : "w"), TIFFClose);
+  const std::unique_ptr<TIFF, decltype(&TIFFClose)> file(
+      TIFFOpen(path.c_str(), is_big ? "w8" : "w"), TIFFClose);
   require(file != nullptr);
   const auto rows = checked_cast<std::uint32_t>(shape[1]);
   const int channels = checked_cast<int>(shape[3]);
@@ -44,7 +46,8 @@ void write_tiff(const std::filesystem::path& path, const Shape& shape, View valu
     TIFFSetField(file.get(), TIFFTAG_BITSPERSAMPLE, 32);
     TIFFSetField(file.get(), TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP);
     TIFFSetField(file.get(), TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    TIFFSetField(file.get(), TIFFTAG_PHOTOMETRIC, channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+    TIFFSetField(file.get(), TIFFTAG_PHOTOMETRIC,
+                 channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     TIFFSetField(file.get(), TIFFTAG_ROWSPERSTRIP, 32);
     for (std::uint32_t row = 0; row < rows; ++row, offset += line.size()) {
       copy(values[{offset, offset + line.size()}], view_of(line));

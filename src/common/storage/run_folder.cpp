@@ -32,7 +32,8 @@ bool try_lock(int descriptor) {
 
 fs::path unused_name(const std::string& stem) {
   fs::path name;
-  for (int number = 1; name.empty() || fs::exists(name); ++number) name = fmt::format("{}.{}", stem, number);
+  for (int number = 1; name.empty() || fs::exists(name); ++number)
+    name = fmt::format("{}.{}", stem, number);
   return name;
 }
 
@@ -53,15 +54,17 @@ void RunFolder::claim() {
   made_folder_ = fs::create_directories(folder_, failure);
   const int descriptor = failure ? -1 : open(lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
   if (descriptor < 0 || access(folder_.c_str(), W_OK) != 0) {
-    throw input_error("{}: cannot write to this output folder ({}); choose another with --out", folder_.string(),
-                      failure ? failure.message() : std::strerror(errno));
+    throw input_error("{}: cannot write to this output folder ({}); choose another with --out",
+                      folder_.string(), failure ? failure.message() : std::strerror(errno));
   }
   // The ranks of a run that was just killed may need a moment to die.
   for (const Stopwatch clock; !try_lock(descriptor);) {
     if (clock.seconds() > 2) {
       close(descriptor);
-      throw input_error("{0}: another run is using this folder; wait for it, end it with psgd_mpi stop {0}, or "
-                        "choose another folder with --out", folder_.string());
+      throw input_error(
+          "{0}: another run is using this folder; wait for it, end it with psgd_mpi stop {0}, or "
+          "choose another folder with --out",
+          folder_.string());
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
@@ -78,7 +81,8 @@ bool RunFolder::is_live() const {
   return held;
 }
 
-std::optional<Checkpoint> RunFolder::read_newest_checkpoint(const std::function<void(const std::string&)>& say) {
+std::optional<Checkpoint> RunFolder::read_newest_checkpoint(
+    const std::function<void(const std::string&)>& say) {
   std::vector<std::string> damage;
   for (const fs::path& file : {checkpoint(), previous_checkpoint()}) {
     if (!fs::exists(file)) continue;
@@ -87,7 +91,8 @@ std::optional<Checkpoint> RunFolder::read_newest_checkpoint(const std::function<
       newest_is_damaged_ = !damage.empty();
       if (file != checkpoint()) {
         say(fmt::format("{}; falling back to the previous checkpoint, from step {}",
-                        damage.empty() ? checkpoint().string() + " is missing" : damage.front(), found.state.steps));
+                        damage.empty() ? checkpoint().string() + " is missing" : damage.front(),
+                        found.state.steps));
       }
       return found;
     } catch (const Hdf5Error& failure) {
@@ -95,17 +100,26 @@ std::optional<Checkpoint> RunFolder::read_newest_checkpoint(const std::function<
     }
   }
   if (damage.empty()) return std::nullopt;
-  throw input_error("no checkpoint can be read: {}; restore a copy, or start anew with --fresh, which keeps the old files", listed(damage));
+  throw input_error(
+      "no checkpoint can be read: {}; restore a copy, or start anew with --fresh, which keeps the "
+      "old files",
+      listed(damage));
 }
 
-void RunFolder::save_checkpoint(const RunState& state, const std::string& job, const Identity& identity) {
+void RunFolder::save_checkpoint(const RunState& state, const std::string& job,
+                                const Identity& identity) {
   // A damaged file must not take the place of the good one before it.
-  if (std::exchange(newest_is_damaged_, false)) fs::rename(checkpoint(), unused_name((folder_ / "checkpoint.damaged").string()));
-  replace_file(checkpoint(), [&](const fs::path& file) { write_checkpoint(file, state, job, identity); }, previous_checkpoint());
+  if (std::exchange(newest_is_damaged_, false))
+    fs::rename(checkpoint(), unused_name((folder_ / "checkpoint.damaged").string()));
+  replace_file(
+      checkpoint(), [&](const fs::path& file) { write_checkpoint(file, state, job, identity); },
+      previous_checkpoint());
 }
 
 std::vector<fs::path> RunFolder::existing_outputs() const {
-  std::vector<fs::path> files{result(), summary(), report(), png(), tiff(), trace(), progress(), previous_checkpoint(), checkpoint()};
+  std::vector<fs::path> files{result(),    summary(), report(),   png(),
+                              tiff(),      trace(),   progress(), previous_checkpoint(),
+                              checkpoint()};
   std::erase_if(files, [](const fs::path& file) {
     std::error_code ignored;
     return !fs::exists(fs::symlink_status(file, ignored));
@@ -115,8 +129,10 @@ std::vector<fs::path> RunFolder::existing_outputs() const {
 
 void RunFolder::require_no_outputs() const {
   if (existing_outputs().empty()) return;
-  throw input_error("{}: this file has no checkpoint beside it, and a new run would overwrite it; choose another "
-                    "folder with --out, or use --fresh to move it aside", existing_outputs().front().string());
+  throw input_error(
+      "{}: this file has no checkpoint beside it, and a new run would overwrite it; choose another "
+      "folder with --out, or use --fresh to move it aside",
+      existing_outputs().front().string());
 }
 
 std::optional<fs::path> RunFolder::move_outputs_aside() const {

@@ -20,7 +20,9 @@ class RunFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return folder_; }
   [[nodiscard]] std::filesystem::path checkpoint() const { return folder_ / "checkpoint.h5"; }
-  [[nodiscard]] std::filesystem::path previous_checkpoint() const { return folder_ / "checkpoint.previous.h5"; }
+  [[nodiscard]] std::filesystem::path previous_checkpoint() const {
+    return folder_ / "checkpoint.previous.h5";
+  }
   [[nodiscard]] std::filesystem::path result() const { return folder_ / "result.h5"; }
   [[nodiscard]] std::filesystem::path summary() const { return folder_ / "summary.json"; }
   [[nodiscard]] std::filesystem::path progress() const { return folder_ / "progress.json"; }
@@ -37,7 +39,8 @@ class RunFolder {
 
   /// The newest checkpoint that is whole; none in a folder with no checkpoint at all. `say` is
   /// told when it is not the newest. Throws if all are damaged.
-  std::optional<Checkpoint> read_newest_checkpoint(const std::function<void(const std::string&)>& say);
+  std::optional<Checkpoint> read_newest_checkpoint(
+      const std::function<void(const std::string&)>& say);
   void save_checkpoint(const RunState& state, const std::string& job, const Identity& identity);
 
   /// For a folder with no checkpoint: throws if a new run would overwrite a file.

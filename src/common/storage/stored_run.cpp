@@ -17,7 +17,8 @@ T present(std::optional<T> attribute, const std::string& name) {
 Hdf5File create_with_history(const fs::path& path, const History& history) {
   Hdf5File file = Hdf5File::create(path);
   file.set_number("format_version", format_version, true);
-  for (const auto& [name, column] : history) file.write(history_group + name, {column.size()}, view_of(column), name == "step");
+  for (const auto& [name, column] : history)
+    file.write(history_group + name, {column.size()}, view_of(column), name == "step");
   return file;
 }
 
@@ -25,37 +26,43 @@ Hdf5File open_with_history(const fs::path& path, History& history) {
   Hdf5File file = Hdf5File::open(path);
   const double version = present(file.number_attribute("format_version"), "format_version");
   if (version > format_version) {
-    throw input_error("{}: has format_version {}, and this psgd_mpi reads up to {}; use the newer release that wrote it",
-                      path.string(), version, format_version);
+    throw input_error(
+        "{}: has format_version {}, and this psgd_mpi reads up to {}; use the newer release that "
+        "wrote it",
+        path.string(), version, format_version);
   }
   for (const std::string& name : file.datasets()) {
-    if (name.starts_with(history_group)) history[name.substr(history_group.size())] = to_doubles(file.read(name).values);
+    if (name.starts_with(history_group))
+      history[name.substr(history_group.size())] = to_doubles(file.read(name).values);
   }
   for (const auto& column : history) {
-    if (!history.contains("step") || column.second.size() != history.at("step").size()) throw Hdf5Error("its histories differ in length");
+    if (!history.contains("step") || column.second.size() != history.at("step").size())
+      throw Hdf5Error("its histories differ in length");
   }
   return file;
 }
 
 }  // namespace
 
-void write_checkpoint(const fs::path& path, const RunState& state, const std::string& job, const Identity& identity) {
+void write_checkpoint(const fs::path& path, const RunState& state, const std::string& job,
+                      const Identity& identity) {
   Hdf5File file = create_with_history(path, state.history);
   file.set_text("job", job, true);
   file.set_text("stop_reason", state.stop_reason, true);
   std::vector<std::string> lines;
   for (const auto& [key, value] : identity) lines.push_back(fmt::format("{}\n{}", value, key));
   file.write_words("fingerprint", lines);
-  RunState::for_each_member(state, [&]<class Member>(const std::string& name, const Member& member) {
-    if constexpr (std::is_arithmetic_v<Member>) {
-      file.set_number(name, static_cast<double>(member), std::is_integral_v<Member>);
-    } else if constexpr (std::is_same_v<Member, Vector>) {
-      file.write(name, {member.size()}, member);
-    } else {
-      const std::vector<double> counts(member.begin(), member.end());
-      file.write(name, {counts.size()}, view_of(counts), true);
-    }
-  });
+  RunState::for_each_member(
+      state, [&]<class Member>(const std::string& name, const Member& member) {
+        if constexpr (std::is_arithmetic_v<Member>) {
+          file.set_number(name, static_cast<double>(member), std::is_integral_v<Member>);
+        } else if constexpr (std::is_same_v<Member, Vector>) {
+          file.write(name, {member.size()}, member);
+        } else {
+          const std::vector<double> counts(member.begin(), member.end());
+          file.write(name, {counts.size()}, view_of(counts), true);
+        }
+      });
   file.close();
 }
 
@@ -74,7 +81,8 @@ Checkpoint read_checkpoint(const fs::path& path) {
     } else if constexpr (std::is_same_v<Member, Vector>) {
       member = file.read(name).values;
     } else {
-      for (const double count : to_doubles(file.read(name).values)) member.push_back(static_cast<typename Member::value_type>(count));
+      for (const double count : to_doubles(file.read(name).values))
+        member.push_back(static_cast<typename Member::value_type>(count));
     }
   });
   return checkpoint;
@@ -105,7 +113,8 @@ StoredResult read_result(const fs::path& path) try {
   }
   return result;
 } catch (const Hdf5Error& damage) {
-  throw input_error("{}: cannot be read ({}); run the job's command again to write it anew", path.string(), damage.what());
+  throw input_error("{}: cannot be read ({}); run the job's command again to write it anew",
+                    path.string(), damage.what());
 }
 
 }  // namespace psgd

@@ -19,7 +19,8 @@ struct Checkpoint {
   Identity identity;
 };
 
-void write_checkpoint(const std::filesystem::path& path, const RunState& state, const std::string& job, const Identity& identity);
+void write_checkpoint(const std::filesystem::path& path, const RunState& state,
+                      const std::string& job, const Identity& identity);
 
 /// Reads and so verifies all of it. Throws Hdf5Error for damage, and Error for a newer format.
 Checkpoint read_checkpoint(const std::filesystem::path& path);
@@ -31,8 +32,8 @@ struct StoredResult {
   std::string job;
 };
 
-void write_result(const std::filesystem::path& path, const Shape& shape, View x, const History& history,
-                  const Attachments& attachments, const std::string& job);
+void write_result(const std::filesystem::path& path, const Shape& shape, View x,
+                  const History& history, const Attachments& attachments, const std::string& job);
 
 StoredResult read_result(const std::filesystem::path& path);
 

@@ -64,7 +64,8 @@ PSGD_EXPORT int psgd_data(void* model, int64_t i, double* y);
 PSGD_EXPORT int psgd_forward(void* model, int64_t i, const double* x, double* out);
 
 /* out += F_i'(x)* w. Without it, finite differences serve for up to 1000 unknowns an equation. */
-PSGD_EXPORT int psgd_add_adjoint(void* model, int64_t i, const double* x, const double* w, double* out);
+PSGD_EXPORT int psgd_add_adjoint(void* model, int64_t i, const double* x, const double* w,
+                                 double* out);
 /* The number of values in equation i, if equations differ in it. */
 PSGD_EXPORT int psgd_values(void* model, int64_t i, int64_t* count);
 /* The norm of the noise in y_i; leave it negative if unknown. */

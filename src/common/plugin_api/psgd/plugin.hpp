@@ -35,21 +35,29 @@ class Context {
   [[nodiscard]] Index shard() const { return setup_.shard; }
   [[nodiscard]] Index shards() const { return setup_.shards; }
 
-  [[nodiscard]] bool has(const std::string& name) const { return psgd_find(&setup_, name.c_str()) != nullptr; }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return psgd_find(&setup_, name.c_str()) != nullptr;
+  }
   [[nodiscard]] std::string text(const std::string& name) const { return find(name).text; }
   /// A file named relative to the job. A resumed run notices if its content has changed.
   [[nodiscard]] std::string path(const std::string& name) const { return find(name).path; }
-  [[nodiscard]] Eigen::VectorXd numbers(const std::string& name) const { return Input(find(name).numbers, find(name).count); }
-  [[nodiscard]] double number(const std::string& name, double fallback) const { return has(name) ? number(name) : fallback; }
+  [[nodiscard]] Eigen::VectorXd numbers(const std::string& name) const {
+    return Input(find(name).numbers, find(name).count);
+  }
+  [[nodiscard]] double number(const std::string& name, double fallback) const {
+    return has(name) ? number(name) : fallback;
+  }
   [[nodiscard]] double number(const std::string& name) const {
-    if (find(name).count != 1) throw std::invalid_argument("problem.options." + name + " must be one number");
+    if (find(name).count != 1)
+      throw std::invalid_argument("problem.options." + name + " must be one number");
     return find(name).numbers[0];
   }
 
  private:
   [[nodiscard]] const psgd_option& find(const std::string& name) const {
     const psgd_option* option = psgd_find(&setup_, name.c_str());
-    if (option == nullptr) throw std::invalid_argument("problem.options." + name + " is missing; add it to the job");
+    if (option == nullptr)
+      throw std::invalid_argument("problem.options." + name + " is missing; add it to the job");
     return *option;
   }
 
@@ -83,8 +91,8 @@ class Model {
   virtual std::optional<double> delta(Index /*i*/) { return std::nullopt; }
   /// x holds zeros.
   virtual void start(Output /*x*/) {}
-  /// The ranges {begin, end} of x that equation i depends on; none for all. Only those are then sent
-  /// to the worker, and up to date in `forward` and `add_adjoint`.
+  /// The ranges {begin, end} of x that equation i depends on; none for all. Only those are then
+  /// sent to the worker, and up to date in `forward` and `add_adjoint`.
   virtual std::vector<std::pair<Index, Index>> touched(Index /*i*/) { return {}; }
 };
 
@@ -108,7 +116,8 @@ int guarded(void* handle, Action&& action) {
   } catch (const std::exception& failure) {
     static_cast<void>(std::snprintf(instance.message, PSGD_MESSAGE_SIZE, "%s", failure.what()));
   } catch (...) {
-    static_cast<void>(std::snprintf(instance.message, PSGD_MESSAGE_SIZE, "an exception that is no std::exception"));
+    static_cast<void>(std::snprintf(instance.message, PSGD_MESSAGE_SIZE,
+                                    "an exception that is no std::exception"));
   }
   return PSGD_FAILED;
 }
@@ -118,8 +127,10 @@ int open(const psgd_setup* setup, psgd_sizes* sizes, void** handle) {
   *handle = new Instance{nullptr, setup->message, {}};
   return guarded(*handle, [&](std::unique_ptr<Model>& model) {
     model = std::make_unique<Own>(Context(*setup));
-    const bool no_adjoint = std::is_same_v<decltype(&Own::add_adjoint), decltype(&Model::add_adjoint)>;
-    *sizes = {model->equations, model->unknowns, model->values, {}, no_adjoint ? 1 : 0, model->eta, model->lower, model->upper};
+    const bool no_adjoint =
+        std::is_same_v<decltype(&Own::add_adjoint), decltype(&Model::add_adjoint)>;
+    *sizes = {model->equations,   model->unknowns, model->values, {},
+              no_adjoint ? 1 : 0, model->eta,      model->lower,  model->upper};
     if (model->shape.size() > 3) throw std::invalid_argument("shape has more than three axes");
     std::copy(model->shape.begin(), model->shape.end(), sizes->shape);
   });
@@ -129,7 +140,8 @@ inline int touched(void* handle, int64_t i, const int64_t** ranges, int64_t* cou
   return guarded(handle, [&](auto& model) {
     std::vector<int64_t>& flat = static_cast<Instance*>(handle)->ranges;
     flat.clear();
-    for (const auto& range : model->touched(i)) flat.insert(flat.end(), {range.first, range.second});
+    for (const auto& range : model->touched(i))
+      flat.insert(flat.end(), {range.first, range.second});
     *ranges = flat.data();
     *count = static_cast<int64_t>(flat.size() / 2);
   });

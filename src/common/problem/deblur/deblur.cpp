@@ -12,7 +12,8 @@ namespace {
 /// The blur of single tiles, and its adjoint.
 class Blur {
  public:
-  Blur(const Shape& shape, Array own_kernel, Boundary boundary) : kernel(std::move(own_kernel)), tiling(shape, kernel.shape, boundary) {}
+  Blur(const Shape& shape, Array own_kernel, Boundary boundary)
+      : kernel(std::move(own_kernel)), tiling(shape, kernel.shape, boundary) {}
 
   const Array kernel;
   const Tiling tiling;
@@ -20,19 +21,22 @@ class Blur {
   void apply(Tiling::Tile tile, View x, MutableView out) {
     Convolution& convolution = convolution_for(tile, x.precision);
     Vector patch(x.precision, convolution.patch_size());
-    for (const Tiling::Piece& piece : tiling.pieces(tile)) copy(x[piece.in_image], patch[piece.in_patch]);
+    for (const Tiling::Piece& piece : tiling.pieces(tile))
+      copy(x[piece.in_image], patch[piece.in_patch]);
     convolution.apply(patch, out);
   }
 
   void add_adjoint(Tiling::Tile tile, View w, MutableView out) {
     const View patch = convolution_for(tile, out.precision).apply_adjoint(w);
-    for (const Tiling::Piece& piece : tiling.pieces(tile)) add_scaled(1, patch[piece.in_patch], out[piece.in_image]);
+    for (const Tiling::Piece& piece : tiling.pieces(tile))
+      add_scaled(1, patch[piece.in_patch], out[piece.in_image]);
   }
 
  private:
   Convolution& convolution_for(Tiling::Tile tile, Precision precision) {
     const auto key = std::pair(tile.rows.size(), tile.columns.size());
-    return convolutions_.try_emplace(key, kernel, key.first, key.second, tiling.shape[2], precision).first->second;
+    return convolutions_.try_emplace(key, kernel, key.first, key.second, tiling.shape[2], precision)
+        .first->second;
   }
 
   std::map<std::pair<std::size_t, std::size_t>, Convolution> convolutions_;
@@ -41,11 +45,14 @@ class Blur {
 class Deblur final : public Problem {
  public:
   Deblur(const Shape& shape, Array kernel, Boundary boundary, Precision precision, Shard shard)
-      : blur_(shape, std::move(kernel), boundary), tiling_(blur_.tiling), own_{shard.run_begin(tiling_.count()), shard.run_end(tiling_.count())} {
+      : blur_(shape, std::move(kernel), boundary),
+        tiling_(blur_.tiling),
+        own_{shard.run_begin(tiling_.count()), shard.run_end(tiling_.count())} {
     description = {.equations = tiling_.count(), .precision = precision, .has_channels = true};
     description.set_shape(shape);
     description.block_size = 16;
-    for (std::size_t i = 0; i < own_.size(); ++i) data_.emplace_back(precision, tiling_.values_in(tile(i)));
+    for (std::size_t i = 0; i < own_.size(); ++i)
+      data_.emplace_back(precision, tiling_.values_in(tile(i)));
     start = [this] { return smoothed_data(); };
   }
 
@@ -80,20 +87,25 @@ class Deblur final : public Problem {
       for (std::size_t at = 0; at < all.size() && team.leads;) {
         const Tiling::Tile place = tiling_.tile(static_cast<std::size_t>(all[at++]));
         const View values = view_of(all)[{at, at + tiling_.values_in(place)}];
-        tiling_.for_each_row(place, [&](Range in_image, Range in_tile) { copy(values[in_tile], image_[in_image]); });
+        tiling_.for_each_row(
+            place, [&](Range in_image, Range in_tile) { copy(values[in_tile], image_[in_image]); });
         at += values.size;
       }
     }
   }
 
-  std::optional<double> estimate_sigma(Team& team) override {
+  std::optional<Misfit> estimate_misfit(Team& team) override {
     NoiseMeter meter(blur_.kernel);
-    for (std::size_t i = 0; i < size(); ++i) meter.add(to_doubles(data_[i]), {tile(i).rows.size(), tile(i).columns.size(), tiling_.shape[2]});
+    for (std::size_t i = 0; i < size(); ++i)
+      meter.add(to_doubles(data_[i]),
+                {tile(i).rows.size(), tile(i).columns.size(), tiling_.shape[2]});
     const double power = team.sum(meter.power);
-    return std::sqrt(power / std::max(1.0, team.sum(meter.count)));
+    return Misfit{std::sqrt(power / std::max(1.0, team.sum(meter.count)))};
   }
 
-  Attachments attachments(View /*x*/, const Measurement& /*total*/) override { return {.arrays = {{"preview/data", {tiling_.shape, image_}}}}; }
+  Attachments attachments(View /*x*/, const Measurement& /*total*/) override {
+    return {.arrays = {{"preview/data", {tiling_.shape, image_}}}};
+  }
 
  private:
   [[nodiscard]] Tiling::Tile tile(std::size_t i) const { return tiling_.tile(id(i)); }
@@ -108,7 +120,9 @@ class Deblur final : public Problem {
     for (std::size_t id = 0; id < tiling_.count() && !image_.empty(); ++id) {
       Vector values(x.precision(), tiling_.values_in(tiling_.tile(id)));
       smoothing.apply(tiling_.tile(id), image_, values);
-      tiling_.for_each_row(tiling_.tile(id), [&](Range in_image, Range in_tile) { copy(values[in_tile], x[in_image]); });
+      tiling_.for_each_row(tiling_.tile(id), [&](Range in_image, Range in_tile) {
+        copy(values[in_tile], x[in_image]);
+      });
     }
     return x;
   }
@@ -122,7 +136,8 @@ class Deblur final : public Problem {
 
 }  // namespace
 
-std::unique_ptr<Problem> make_deblur(const Shape& shape, Array kernel, Boundary boundary, Precision precision, Shard shard) {
+std::unique_ptr<Problem> make_deblur(const Shape& shape, Array kernel, Boundary boundary,
+                                     Precision precision, Shard shard) {
   return std::make_unique<Deblur>(shape, std::move(kernel), boundary, precision, shard);
 }
 

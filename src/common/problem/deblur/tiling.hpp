@@ -24,14 +24,17 @@ class Tiling {
 
   [[nodiscard]] std::size_t count() const { return down_ * across_; }
   [[nodiscard]] Tile tile(std::size_t id) const;
-  [[nodiscard]] std::size_t values_in(Tile tile) const { return tile.rows.size() * tile.columns.size() * shape[2]; }
+  [[nodiscard]] std::size_t values_in(Tile tile) const {
+    return tile.rows.size() * tile.columns.size() * shape[2];
+  }
 
   /// Calls `action(in the image, in the tile)` for each row of the tile.
   template <class Action>
   void for_each_row(Tile tile, Action&& action) const {
     const std::size_t width = tile.columns.size() * shape[2];
     for (std::size_t row = 0; row < tile.rows.size(); ++row) {
-      const std::size_t first = ((tile.rows.begin + row) * shape[1] + tile.columns.begin) * shape[2];
+      const std::size_t first =
+          ((tile.rows.begin + row) * shape[1] + tile.columns.begin) * shape[2];
       action(Range{first, first + width}, Range{row * width, (row + 1) * width});
     }
   }

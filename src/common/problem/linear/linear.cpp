@@ -23,9 +23,11 @@ double sparse_dot(std::span<const Real> values, const std::uint32_t* columns, co
 }
 
 template <class Real>
-double sparse_add(double scale, std::span<const Real> values, const std::uint32_t* columns, Real* x, Bounds bounds) {
+double sparse_add(double scale, std::span<const Real> values, const std::uint32_t* columns, Real* x,
+                  Bounds bounds) {
   if (!bounds.any()) {
-    for (std::size_t k = 0; k < values.size(); ++k) x[columns[k]] += static_cast<Real>(scale * values[k]);
+    for (std::size_t k = 0; k < values.size(); ++k)
+      x[columns[k]] += static_cast<Real>(scale * values[k]);
     return 0;
   }
   double clipped = 0;
@@ -40,14 +42,18 @@ double sparse_add(double scale, std::span<const Real> values, const std::uint32_
 
 class Linear final : public Problem {
  public:
-  Linear(RowMatrix rows, const std::vector<double>& rhs, std::size_t block, Shard shard) : rows_(std::move(rows)), block_(block), shard_(shard) {
+  Linear(RowMatrix rows, const std::vector<double>& rhs, std::size_t block, Shard shard)
+      : rows_(std::move(rows)), block_(block), shard_(shard) {
     terms_.reserve(rhs.size());
-    for (std::size_t row = 0; row < rhs.size(); ++row) terms_.push_back({rhs[row], squared_norm(rows_.values(row))});
+    for (std::size_t row = 0; row < rhs.size(); ++row)
+      terms_.push_back({rhs[row], squared_norm(rows_.values(row))});
   }
 
   [[nodiscard]] std::size_t size() const override { return ceil_div(rows_.rows(), block_); }
   [[nodiscard]] std::size_t id(std::size_t i) const override { return shard_.item(i); }
-  [[nodiscard]] std::size_t values_in(std::size_t i) const override { return std::min(block_, rows_.rows() - i * block_); }
+  [[nodiscard]] std::size_t values_in(std::size_t i) const override {
+    return std::min(block_, rows_.rows() - i * block_);
+  }
 
   void data(std::size_t i, std::span<double> out) const override {
     for (std::size_t k = 0; k < out.size(); ++k) out[k] = terms_[i * block_ + k].rhs;
@@ -67,22 +73,27 @@ class Linear final : public Problem {
 
   void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const override {
     const std::size_t blocks = ceil_div(description.unknowns, description.block_size);
-    const std::size_t entries = equations.size() * ceil_div(rows_.entries(), std::max<std::size_t>(1, size()));
+    const std::size_t entries =
+        equations.size() * ceil_div(rows_.entries(), std::max<std::size_t>(1, size()));
     if (!rows_.is_sparse() || entries >= blocks) return Problem::touched(equations, ranges);
     for (const std::size_t i : equations) {
       for (std::size_t k = 0; k < values_in(i); ++k) {
-        rows_.for_each_in(i * block_ + k, [&](std::size_t column, double /*value*/) { ranges.push_back({column, column + 1}); });
+        rows_.for_each_in(i * block_ + k, [&](std::size_t column, double /*value*/) {
+          ranges.push_back({column, column + 1});
+        });
       }
     }
   }
 
   std::vector<double> squared_norms() override {
     std::vector<double> norms(size());
-    for (std::size_t row = 0; row < terms_.size(); ++row) norms[row / block_] += terms_[row].squared_norm;
+    for (std::size_t row = 0; row < terms_.size(); ++row)
+      norms[row / block_] += terms_[row].squared_norm;
     return norms;
   }
 
-  void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x, Bounds bounds) override {
+  void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
+                  Bounds bounds) override {
     if (block_ > 1) return Problem::take_steps(stepper, equations, x, bounds);
     constexpr std::size_t ahead = 6;
     for (std::size_t k = 0; k < equations.size(); ++k) {
@@ -119,14 +130,16 @@ class Linear final : public Problem {
   [[nodiscard]] double row_dot(std::size_t row, View x) const {
     if (!rows_.is_sparse()) return dot(rows_.values(row), x);
     return x.visit([&]<class Real>(std::span<const Real> values) {
-      return sparse_dot(rows_.values(row).as<Real>(), rows_.indices() + rows_.extent(row).begin, values.data());
+      return sparse_dot(rows_.values(row).as<Real>(), rows_.indices() + rows_.extent(row).begin,
+                        values.data());
     });
   }
 
   double add_row(double scale, std::size_t row, MutableView x, Bounds bounds) const {
     if (!rows_.is_sparse()) return add_scaled_clipped(scale, rows_.values(row), x, bounds);
     return x.visit([&]<class Real>(std::span<Real> values) {
-      return sparse_add(scale, rows_.values(row).as<Real>(), rows_.indices() + rows_.extent(row).begin, values.data(), bounds);
+      return sparse_add(scale, rows_.values(row).as<Real>(),
+                        rows_.indices() + rows_.extent(row).begin, values.data(), bounds);
     });
   }
 
@@ -136,13 +149,16 @@ class Linear final : public Problem {
   Shard shard_;
 };
 
-Defaults defaults_for(const Description& description, double entries, std::size_t block, std::size_t workers) {
-  Defaults defaults{.average_power = 2, .least_squares = true, .norm_sampling_is_exact = block == 1};
+Defaults defaults_for(const Description& description, double entries, std::size_t block,
+                      std::size_t workers) {
+  Defaults defaults{
+      .average_power = 2, .least_squares = true, .norm_sampling_is_exact = block == 1};
   const auto equations = static_cast<double>(description.equations);
   const double step_cost = 8 + entries / equations;
   // A batch should cost much more than sending the iterate, but long runs on one shard bias the
   // average, and make workers repeat each other's work.
-  double steps = std::min(131072.0, (2e5 + 16 * static_cast<double>(description.unknowns)) / step_cost);
+  double steps =
+      std::min(131072.0, (2e5 + 16 * static_cast<double>(description.unknowns)) / step_cost);
   if (workers > 1) steps = std::min(steps, std::max(8.0, equations / static_cast<double>(workers)));
   defaults.local_steps = static_cast<std::size_t>(std::clamp(steps, 1.0, equations));
   defaults.epochs = std::clamp(std::round(1e11 / (step_cost * equations)), 2000.0, 200000.0);
@@ -151,11 +167,13 @@ Defaults defaults_for(const Description& description, double entries, std::size_
 
 }  // namespace
 
-std::unique_ptr<Problem> make_linear(RowMatrix rows, const std::vector<double>& rhs, std::size_t all_rows, std::size_t block, Team& team) {
+std::unique_ptr<Problem> make_linear(RowMatrix rows, const std::vector<double>& rhs,
+                                     std::size_t all_rows, std::size_t block, Team& team) {
   Description description{.equations = ceil_div(all_rows, block), .precision = rows.precision()};
   description.set_shape({rows.columns});
   if (rows.columns > 16384) description.block_size = 16;
-  description.defaults = defaults_for(description, team.sum(static_cast<double>(rows.entries())), block, team.shard.count);
+  description.defaults = defaults_for(description, team.sum(static_cast<double>(rows.entries())),
+                                      block, team.shard.count);
   auto problem = std::make_unique<Linear>(std::move(rows), rhs, block, team.shard);
   problem->description = description;
   return problem;

@@ -9,7 +9,8 @@
 namespace psgd {
 
 /// A x = y. An equation is `block` consecutive rows; `rows` and `rhs` are those of this shard.
-std::unique_ptr<Problem> make_linear(RowMatrix rows, const std::vector<double>& rhs, std::size_t all_rows, std::size_t block, Team& team);
+std::unique_ptr<Problem> make_linear(RowMatrix rows, const std::vector<double>& rhs,
+                                     std::size_t all_rows, std::size_t block, Team& team);
 
 std::unique_ptr<Problem> load_linear(Job& job, Team& team);
 

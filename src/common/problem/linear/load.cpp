@@ -15,12 +15,16 @@ class OwnRows {
  public:
   OwnRows(Shard shard, std::size_t block, std::size_t all_rows) : shard_(shard), block_(block) {
     const std::size_t equations = shard.size(ceil_div(all_rows, block));
-    if (equations > 0) count = (equations - 1) * block + std::min(block, all_rows - shard.item(equations - 1) * block);
+    if (equations > 0)
+      count =
+          (equations - 1) * block + std::min(block, all_rows - shard.item(equations - 1) * block);
   }
 
   std::size_t count = 0;
 
-  [[nodiscard]] std::size_t global(std::size_t local) const { return shard_.item(local / block_) * block_ + local % block_; }
+  [[nodiscard]] std::size_t global(std::size_t local) const {
+    return shard_.item(local / block_) * block_ + local % block_;
+  }
 
   /// Passes on the entries of these rows, with local row numbers.
   void for_each_entry(ArraySource& matrix, const ArraySource::EntryAction& action) const {
@@ -28,7 +32,9 @@ class OwnRows {
     std::size_t last_row = SIZE_MAX;
     std::size_t local = SIZE_MAX;
     matrix.for_each_entry([&](std::size_t row, std::size_t column, double value) {
-      if (std::exchange(last_row, row) != row) local = shard_.owns(row / block_) ? row / block_ / shard_.count * block_ + row % block_ : SIZE_MAX;
+      if (std::exchange(last_row, row) != row)
+        local = shard_.owns(row / block_) ? row / block_ / shard_.count * block_ + row % block_
+                                          : SIZE_MAX;
       if (local != SIZE_MAX) action(local, column, value);
     });
   }
@@ -59,15 +65,18 @@ RowMatrix read_sparse(ArraySource& matrix, const OwnRows& own, RowMatrix rows) {
   };
   GrowingArray<Entry> collected;
   own.for_each_entry(matrix, [&](std::size_t row, std::size_t column, double value) {
-    collected.push_back({checked_cast<std::uint32_t>(row), checked_cast<std::uint32_t>(column), value});
+    collected.push_back(
+        {checked_cast<std::uint32_t>(row), checked_cast<std::uint32_t>(column), value});
   });
   const std::span<Entry> entries = collected.span();
-  if (!std::ranges::is_sorted(entries, {}, &Entry::row)) std::ranges::sort(entries, {}, &Entry::row);
+  if (!std::ranges::is_sorted(entries, {}, &Entry::row))
+    std::ranges::sort(entries, {}, &Entry::row);
   std::vector<double> values;
   std::vector<std::uint32_t> columns;
   auto next = entries.begin();
   for (std::size_t row = 0; row < own.count; ++row) {
-    const auto end = std::find_if(next, entries.end(), [&](const Entry& entry) { return entry.row != row; });
+    const auto end =
+        std::find_if(next, entries.end(), [&](const Entry& entry) { return entry.row != row; });
     std::ranges::sort(next, end, {}, &Entry::column);
     values.clear();
     columns.clear();
@@ -92,13 +101,17 @@ std::unique_ptr<Problem> load_linear(Job& job, Team& team) {
   Shape shape = matrix->shape;
   shape.resize(std::max<std::size_t>(2, shape.size()), 1);
   if (shape.size() != 2 || element_count(shape) == 0) {
-    throw input_error("{}: has the shape {}, but a matrix needs rows and columns", matrix->label, format_shape(matrix->shape));
+    throw input_error("{}: has the shape {}, but a matrix needs rows and columns", matrix->label,
+                      format_shape(matrix->shape));
   }
   const auto workers = static_cast<double>(team.shard.count);
   const double entries = matrix->stored_entries().value_or(claimed_count(shape));
   const bool sparse = entries < claimed_count(shape) / 2;
-  require_memory(entries / workers * (sparse ? 28 : 8) + static_cast<double>(shape[0]) * (8 + 40 / workers) + static_cast<double>(shape[1]) * 24,
-                 fmt::format("{}, of shape {} with {:.0f} entries,", matrix->label, format_shape(shape), entries));
+  require_memory(entries / workers * (sparse ? 28 : 8) +
+                     static_cast<double>(shape[0]) * (8 + 40 / workers) +
+                     static_cast<double>(shape[1]) * 24,
+                 fmt::format("{}, of shape {} with {:.0f} entries,", matrix->label,
+                             format_shape(shape), entries));
 
   const std::size_t block = *job.count("problem.block");
   const OwnRows own(team.shard, block, shape[0]);
@@ -111,11 +124,15 @@ std::unique_ptr<Problem> load_linear(Job& job, Team& team) {
     }
   }
   RowMatrix empty(precision, shape[1], sparse);
-  auto problem = make_linear((sparse ? read_sparse : read_dense)(*matrix, own, std::move(empty)), rhs, shape[0], block, team);
+  auto problem = make_linear((sparse ? read_sparse : read_dense)(*matrix, own, std::move(empty)),
+                             rhs, shape[0], block, team);
   if (const std::vector<double> sizes = job.numbers("problem.shape"); !sizes.empty()) {
     const Shape image(sizes.begin(), sizes.end());
     if (image.size() > 3 || claimed_count(image) != static_cast<double>(shape[1])) {
-      throw job.error_at("problem.shape", fmt::format("give up to three sizes whose product is {}, the matrix's columns", shape[1]));
+      throw job.error_at(
+          "problem.shape",
+          fmt::format("give up to three sizes whose product is {}, the matrix's columns",
+                      shape[1]));
     }
     problem->description.shape = image;
   }

@@ -5,8 +5,9 @@
 namespace psgd {
 
 Activation Activation::from_job(Job& job, const std::string& key, const std::string& automatic) {
-  static const std::map<std::string, Kind> kinds{{"linear", Kind::linear},   {"relu", Kind::relu},       {"tanh", Kind::tanh},
-                                                 {"sigmoid", Kind::sigmoid}, {"softmax", Kind::softmax}, {"saturated", Kind::saturated}};
+  static const std::map<std::string, Kind> kinds{
+      {"linear", Kind::linear},   {"relu", Kind::relu},       {"tanh", Kind::tanh},
+      {"sigmoid", Kind::sigmoid}, {"softmax", Kind::softmax}, {"saturated", Kind::saturated}};
   if (!job.given(key) || job.text(key)) return {kinds.at(job.text_or(key, automatic))};
   job.require(key + ".name", "the activation's name, such as \"tanh\"");
   Activation activation{kinds.at(*job.text(key + ".name"))};

@@ -27,7 +27,8 @@ struct Activation {
     if (kind == Kind::relu) {
       for (Real& t : values) t = std::max(t, Real{0});
     } else if (kind == Kind::tanh) {
-      for (Real& t : values) t = static_cast<Real>(height) * std::tanh(t / static_cast<Real>(width));
+      for (Real& t : values)
+        t = static_cast<Real>(height) * std::tanh(t / static_cast<Real>(width));
     } else if (kind == Kind::sigmoid) {
       for (Real& t : values) t = 1 / (1 + std::exp(std::min(-t, Real{farthest})));
     } else if (kind == Kind::softmax) {
@@ -47,7 +48,8 @@ struct Activation {
   template <class Real>
   void pull_back(std::span<const Real> outputs, Real* w) const {
     Real mean = 0;
-    for (std::size_t k = 0; k < outputs.size() && kind == Kind::softmax; ++k) mean += outputs[k] * w[k];
+    for (std::size_t k = 0; k < outputs.size() && kind == Kind::softmax; ++k)
+      mean += outputs[k] * w[k];
     for (std::size_t k = 0; k < outputs.size() && kind != Kind::linear; ++k) {
       const Real h = outputs[k];
       if (kind == Kind::relu) w[k] = h > 0 ? w[k] : 0;

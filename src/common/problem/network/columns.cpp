@@ -11,11 +11,16 @@ namespace {
 using Content = TableLayout::Content;
 using Indices = std::vector<std::size_t>;
 
-bool contains(const Indices& indices, std::size_t index) { return std::ranges::find(indices, index) != indices.end(); }
+bool contains(const Indices& indices, std::size_t index) {
+  return std::ranges::find(indices, index) != indices.end();
+}
 
 std::size_t find_name(const RowSource& table, const std::string& name) {
   const std::vector<std::string>& names = table.layout.names;
-  if (names.empty()) throw input_error("{}: there is no header that could name \"{}\"; give columns by number, from 1", table.label, name);
+  if (names.empty())
+    throw input_error(
+        "{}: there is no header that could name \"{}\"; give columns by number, from 1",
+        table.label, name);
   Indices exact;
   Indices alike;
   for (std::size_t column = 0; column < names.size(); ++column) {
@@ -25,18 +30,23 @@ std::size_t find_name(const RowSource& table, const std::string& name) {
   const Indices& found = exact.empty() ? alike : exact;
   if (found.size() == 1) return found.front();
   if (found.empty()) {
-    throw input_error("{}: there is no column \"{}\"; did you mean \"{}\"? The columns are: {}", table.label, name, nearest(name, names), listed(names));
+    throw input_error("{}: there is no column \"{}\"; did you mean \"{}\"? The columns are: {}",
+                      table.label, name, nearest(name, names), listed(names));
   }
-  throw input_error("{}: columns {} and {} are both named \"{}\"; rename one, or give it by number", table.label, found[0] + 1, found[1] + 1, name);
+  throw input_error("{}: columns {} and {} are both named \"{}\"; rename one, or give it by number",
+                    table.label, found[0] + 1, found[1] + 1, name);
 }
 
 Indices listed_columns(const Job& job, std::string_view key, const RowSource& table) {
   Indices columns;
   for (const Scalar& item : job.list(key)) {
     const auto* name = std::get_if<std::string>(&item);
-    const std::size_t column = name != nullptr ? find_name(table, *name) : static_cast<std::size_t>(std::get<std::int64_t>(item) - 1);
+    const std::size_t column = name != nullptr
+                                   ? find_name(table, *name)
+                                   : static_cast<std::size_t>(std::get<std::int64_t>(item) - 1);
     if (column >= table.layout.columns.size()) {
-      throw job.error_at(key, fmt::format("there is no column {}; {} has {}", column + 1, table.label, table.layout.columns.size()));
+      throw job.error_at(key, fmt::format("there is no column {}; {} has {}", column + 1,
+                                          table.label, table.layout.columns.size()));
     }
     if (!contains(columns, column)) columns.push_back(column);
   }
@@ -45,40 +55,53 @@ Indices listed_columns(const Job& job, std::string_view key, const RowSource& ta
 
 /// An empty margin, or the row numbers that pandas and R write under no name.
 bool is_padding(const TableLayout& layout, std::size_t column) {
-  return layout.names.empty() ? layout.columns[column] == Content::nothing : layout.names[column].empty();
+  return layout.names.empty() ? layout.columns[column] == Content::nothing
+                              : layout.names[column].empty();
 }
 
 std::vector<std::string> names_of(const Indices& columns, const TableLayout& layout) {
   std::vector<std::string> names;
-  for (std::size_t k = 0; k < columns.size() && !layout.names.empty(); ++k) names.push_back(layout.names[columns[k]]);
+  for (std::size_t k = 0; k < columns.size() && !layout.names.empty(); ++k)
+    names.push_back(layout.names[columns[k]]);
   return names;
 }
 
 void refuse_text(const RowSource& table, const Indices& columns, std::string_view remedy) {
   std::vector<std::string> found;
   for (const std::size_t column : columns) {
-    if (table.layout.columns[column] == Content::text) found.push_back(column_label(table.layout.names, column));
+    if (table.layout.columns[column] == Content::text)
+      found.push_back(column_label(table.layout.names, column));
   }
-  if (!found.empty()) throw input_error("{}: there is text, not numbers, in {}; {}", table.label, listed(found), remedy);
+  if (!found.empty())
+    throw input_error("{}: there is text, not numbers, in {}; {}", table.label, listed(found),
+                      remedy);
 }
 
 ColumnChoice choose_in_table(const Job& job, const RowSource& table) {
   job.require("problem.target", "the column to predict, by name or by number from 1");
-  ColumnChoice choice{.features = listed_columns(job, "problem.features", table), .targets = listed_columns(job, "problem.target", table)};
+  ColumnChoice choice{.features = listed_columns(job, "problem.features", table),
+                      .targets = listed_columns(job, "problem.target", table)};
   for (const std::size_t column : choice.targets) {
     if (!contains(choice.features, column)) continue;
-    throw job.error_at("problem.features", column_label(table.layout.names, column) + " is also the target; remove it here");
+    throw job.error_at("problem.features", column_label(table.layout.names, column) +
+                                               " is also the target; remove it here");
   }
-  for (std::size_t column = 0; column < table.layout.columns.size() && !job.given("problem.features"); ++column) {
-    if (!contains(choice.targets, column) && !is_padding(table.layout, column)) choice.features.push_back(column);
+  for (std::size_t column = 0;
+       column < table.layout.columns.size() && !job.given("problem.features"); ++column) {
+    if (!contains(choice.targets, column) && !is_padding(table.layout, column))
+      choice.features.push_back(column);
   }
   const Indices ignored = listed_columns(job, "problem.ignore", table);
   std::erase_if(choice.features, [&](std::size_t column) { return contains(ignored, column); });
   if (choice.features.empty() || choice.targets.empty()) {
-    throw input_error("{}: a model needs a feature and a target, and its {} columns leave none; check problem.features, "
-                      "ignore and target", table.label, table.layout.columns.size());
+    throw input_error(
+        "{}: a model needs a feature and a target, and its {} columns leave none; check "
+        "problem.features, "
+        "ignore and target",
+        table.label, table.layout.columns.size());
   }
-  refuse_text(table, choice.features, "leave it out with problem.ignore, or list the features in problem.features");
+  refuse_text(table, choice.features,
+              "leave it out with problem.ignore, or list the features in problem.features");
   if (job.text("problem.task") == "regress") {
     refuse_text(table, choice.targets, R"(to predict labels, set problem.task = "classify")");
   } else if (choice.targets.size() > 1) {
@@ -91,11 +114,14 @@ ColumnChoice choose_in_table(const Job& job, const RowSource& table) {
 
 TableHints hints_from(const Job& job) {
   TableHints hints{.header = job.flag("problem.header")};
-  if (const auto mark = job.text("problem.decimal")) hints.decimal = mark == "comma" ? Decimal::comma : Decimal::point;
+  if (const auto mark = job.text("problem.decimal"))
+    hints.decimal = mark == "comma" ? Decimal::comma : Decimal::point;
   for (const Scalar& mark : job.list("problem.missing")) {
     const auto* word = std::get_if<std::string>(&mark);
     if (word != nullptr) hints.missing_words.push_back(*word);
-    if (const auto number = word != nullptr ? parse_number(*word, Decimal::either) : number_in(mark)) hints.missing_numbers.push_back(*number);
+    if (const auto number =
+            word != nullptr ? parse_number(*word, Decimal::either) : number_in(mark))
+      hints.missing_numbers.push_back(*number);
   }
   for (const char* key : {"problem.target", "problem.features", "problem.ignore"}) {
     for (const Scalar& item : job.list(key)) {
@@ -108,13 +134,16 @@ TableHints hints_from(const Job& job) {
 Columns choose_columns(const Job& job, const RowSource& table, std::size_t array_targets) {
   Columns columns{.count = table.layout.columns.size()};
   if (table.layout.is_libsvm) {
-    if (job.given("problem.target") && job.count("problem.target") != 1U) throw job.error_at("problem.target", "LIBSVM text has its target first on each line; remove this key");
+    if (job.given("problem.target") && job.count("problem.target") != 1U)
+      throw job.error_at("problem.target",
+                         "LIBSVM text has its target first on each line; remove this key");
     columns.choice.targets = {0};
   } else if (array_targets == 0) {
     columns.choice = choose_in_table(job, table);
   } else {
     for (std::size_t column = 0; column < columns.count; ++column) {
-      (column + array_targets < columns.count ? columns.choice.features : columns.choice.targets).push_back(column);
+      (column + array_targets < columns.count ? columns.choice.features : columns.choice.targets)
+          .push_back(column);
     }
   }
   columns.choice.target_is_label = job.text("problem.task") == "classify";
@@ -128,7 +157,8 @@ std::vector<bool> used_features(const Job& job, std::size_t width) {
   for (const std::string_view key : {"problem.features", "problem.ignore"}) {
     for (const Scalar& item : job.list(key)) {
       const auto* number = std::get_if<std::int64_t>(&item);
-      if (number == nullptr || std::cmp_greater(*number, width)) throw job.error_at(key, fmt::format("LIBSVM features are numbers from 1 to {}", width));
+      if (number == nullptr || std::cmp_greater(*number, width))
+        throw job.error_at(key, fmt::format("LIBSVM features are numbers from 1 to {}", width));
       used[*number - 1] = key == "problem.features";
     }
   }
@@ -138,22 +168,33 @@ std::vector<bool> used_features(const Job& job, std::size_t width) {
 ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets) {
   ColumnChoice choice = trained.choice;
   if (table.layout.is_libsvm != (trained.count == 0) && (with_targets || table.layout.is_libsvm)) {
-    throw input_error("{}: one of this file and the training data is LIBSVM text, and the other is not; save both alike", table.label);
+    throw input_error(
+        "{}: one of this file and the training data is LIBSVM text, and the other is not; save "
+        "both alike",
+        table.label);
   }
   const std::size_t count = table.layout.columns.size();
   if (!trained.feature_names.empty() && !table.layout.names.empty()) {
-    const bool is_same_table = count == trained.count && names_of(choice.features, table.layout) == trained.feature_names;
-    for (std::size_t k = 0; k < choice.features.size() && !is_same_table; ++k) choice.features[k] = find_name(table, trained.feature_names[k]);
-    for (std::size_t k = 0; k < choice.targets.size() && with_targets; ++k) choice.targets[k] = find_name(table, trained.target_names[k]);
+    const bool is_same_table =
+        count == trained.count && names_of(choice.features, table.layout) == trained.feature_names;
+    for (std::size_t k = 0; k < choice.features.size() && !is_same_table; ++k)
+      choice.features[k] = find_name(table, trained.feature_names[k]);
+    for (std::size_t k = 0; k < choice.targets.size() && with_targets; ++k)
+      choice.targets[k] = find_name(table, trained.target_names[k]);
   } else if (table.layout.is_libsvm || count == trained.count) {
     // The columns stand where they stood.
-  } else if (!with_targets && trained.count != 0 && count + choice.targets.size() == trained.count) {
-    for (std::size_t& column : choice.features) column -= std::ranges::count_if(choice.targets, [&](std::size_t target) { return target < column; });
+  } else if (!with_targets && trained.count != 0 &&
+             count + choice.targets.size() == trained.count) {
+    for (std::size_t& column : choice.features)
+      column -= std::ranges::count_if(choice.targets,
+                                      [&](std::size_t target) { return target < column; });
   } else if (!with_targets && count == choice.features.size()) {
     std::iota(choice.features.begin(), choice.features.end(), 0);
   } else {
-    throw input_error("{}: has {} columns, but the model was trained on {} features and {} targets; give it the same columns",
-                      table.label, count, choice.features.size(), choice.targets.size());
+    throw input_error(
+        "{}: has {} columns, but the model was trained on {} features and {} targets; give it the "
+        "same columns",
+        table.label, count, choice.features.size(), choice.targets.size());
   }
   if (!with_targets) choice.targets.clear();
   return choice;

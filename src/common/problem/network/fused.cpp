@@ -24,28 +24,34 @@ struct Input {
 /// sums += Σ value × its row of weights, for `tile` vectors of each row. Taking `ways` inputs at a
 /// time keeps enough independent sums in flight.
 template <std::size_t tile, std::size_t ways, class Real>
-HWY_INLINE void gather_tile(const Real* weights, std::size_t stride, Input<Real> input, Real* sums) {
+HWY_INLINE void gather_tile(const Real* weights, std::size_t stride, Input<Real> input,
+                            Real* sums) {
   const hn::ScalableTag<Real> d;
   const std::size_t lanes = hn::Lanes(d);
   std::array<decltype(hn::Zero(d)), tile * ways> partial;
-  for (std::size_t t = 0; t < tile * ways; ++t) partial[t] = t < tile ? hn::LoadU(d, sums + t * lanes) : hn::Zero(d);
+  for (std::size_t t = 0; t < tile * ways; ++t)
+    partial[t] = t < tile ? hn::LoadU(d, sums + t * lanes) : hn::Zero(d);
   const auto add = [&](std::size_t k, std::size_t way) HWY_ATTR {
     const Real* row = weights + input.index[k] * stride;
     const auto value = hn::Set(d, input.value[k]);
-    for (std::size_t t = 0; t < tile; ++t) partial[way * tile + t] = hn::MulAdd(value, hn::LoadU(d, row + t * lanes), partial[way * tile + t]);
+    for (std::size_t t = 0; t < tile; ++t)
+      partial[way * tile + t] =
+          hn::MulAdd(value, hn::LoadU(d, row + t * lanes), partial[way * tile + t]);
   };
   std::size_t k = 0;
   for (; k + ways <= input.count; k += ways) {
     for (std::size_t way = 0; way < ways; ++way) add(k + way, way);
   }
   for (; k < input.count; ++k) add(k, 0);
-  for (std::size_t t = tile; t < tile * ways; ++t) partial[t % tile] = hn::Add(partial[t % tile], partial[t]);
+  for (std::size_t t = tile; t < tile * ways; ++t)
+    partial[t % tile] = hn::Add(partial[t % tile], partial[t]);
   for (std::size_t t = 0; t < tile; ++t) hn::StoreU(partial[t], d, sums + t * lanes);
 }
 
 /// Each input's row of weights += its value × delta, for `tile` vectors of each row.
 template <std::size_t tile, class Real>
-HWY_INLINE void scatter_tile(Real* weights, std::size_t stride, Input<Real> input, const Real* delta) {
+HWY_INLINE void scatter_tile(Real* weights, std::size_t stride, Input<Real> input,
+                             const Real* delta) {
   const hn::ScalableTag<Real> d;
   const std::size_t lanes = hn::Lanes(d);
   std::array<decltype(hn::Zero(d)), tile> change;
@@ -53,7 +59,8 @@ HWY_INLINE void scatter_tile(Real* weights, std::size_t stride, Input<Real> inpu
   for (std::size_t k = 0; k < input.count; ++k) {
     Real* row = weights + input.index[k] * stride;
     const auto value = hn::Set(d, input.value[k]);
-    for (std::size_t t = 0; t < tile; ++t) hn::StoreU(hn::MulAdd(value, change[t], hn::LoadU(d, row + t * lanes)), d, row + t * lanes);
+    for (std::size_t t = 0; t < tile; ++t)
+      hn::StoreU(hn::MulAdd(value, change[t], hn::LoadU(d, row + t * lanes)), d, row + t * lanes);
   }
 }
 
@@ -62,7 +69,8 @@ HWY_INLINE Real inner(const Real* a, const Real* b, std::size_t size) {
   const hn::ScalableTag<Real> d;
   auto sum = hn::Zero(d);
   std::size_t k = 0;
-  for (; k + hn::Lanes(d) <= size; k += hn::Lanes(d)) sum = hn::MulAdd(hn::LoadU(d, a + k), hn::LoadU(d, b + k), sum);
+  for (; k + hn::Lanes(d) <= size; k += hn::Lanes(d))
+    sum = hn::MulAdd(hn::LoadU(d, a + k), hn::LoadU(d, b + k), sum);
   Real tail = 0;
   for (; k < size; ++k) tail += a[k] * b[k];
   return lane_sum(d, sum) + tail;
@@ -71,7 +79,8 @@ HWY_INLINE Real inner(const Real* a, const Real* b, std::size_t size) {
 template <class Real>
 HWY_INLINE void add_multiple(Real factor, const Real* from, Real* to, std::size_t size) {
   for_each_vector<Real>(size, [&](auto d, std::size_t k) HWY_ATTR {
-    hn::StoreU(hn::MulAdd(hn::Set(d, factor), hn::LoadU(d, from + k), hn::LoadU(d, to + k)), d, to + k);
+    hn::StoreU(hn::MulAdd(hn::Set(d, factor), hn::LoadU(d, from + k), hn::LoadU(d, to + k)), d,
+               to + k);
   });
 }
 
@@ -79,24 +88,32 @@ HWY_INLINE void add_multiple(Real factor, const Real* from, Real* to, std::size_
 template <class Real>
 struct Layer {
   Layer(std::size_t input_count, std::size_t output_count, Real* own_weights, bool is_dense_column)
-      : inputs(input_count), outputs(output_count), stride(is_dense_column ? 1 : ceil_div(outputs, lanes()) * lanes()), home(own_weights),
-        padded(precision_of<Real>, stride == outputs ? 0 : (inputs + 1) * stride), weights(stride == outputs ? home : padded.as<Real>().data()),
-        values(stride), delta(stride) {
-    for (std::size_t row = 0; row <= inputs && weights != home; ++row) std::copy_n(home + row * outputs, outputs, weights + row * stride);
+      : inputs(input_count),
+        outputs(output_count),
+        stride(is_dense_column ? 1 : ceil_div(outputs, lanes()) * lanes()),
+        home(own_weights),
+        padded(precision_of<Real>, stride == outputs ? 0 : (inputs + 1) * stride),
+        weights(stride == outputs ? home : padded.as<Real>().data()),
+        values(stride),
+        delta(stride) {
+    for (std::size_t row = 0; row <= inputs && weights != home; ++row)
+      std::copy_n(home + row * outputs, outputs, weights + row * stride);
   }
 
   static std::size_t lanes() { return hn::Lanes(hn::ScalableTag<Real>()); }
   [[nodiscard]] Real* bias() const { return weights + inputs * stride; }
 
   void write_back() const {
-    for (std::size_t row = 0; row <= inputs && weights != home; ++row) std::copy_n(weights + row * stride, outputs, home + row * outputs);
+    for (std::size_t row = 0; row <= inputs && weights != home; ++row)
+      std::copy_n(weights + row * stride, outputs, home + row * outputs);
   }
 
   /// sums += Wᵀ from
   void gather(Input<Real> from, Real* sums) const {
     if (from.index == nullptr) return void(*sums += inner(weights, from.value, inputs));
     std::size_t at = 0;
-    for (; at + 4 * lanes() <= stride; at += 4 * lanes()) gather_tile<4, 2>(weights + at, stride, from, sums + at);
+    for (; at + 4 * lanes() <= stride; at += 4 * lanes())
+      gather_tile<4, 2>(weights + at, stride, from, sums + at);
     for (; at < stride; at += lanes()) gather_tile<1, 4>(weights + at, stride, from, sums + at);
   }
 
@@ -104,7 +121,8 @@ struct Layer {
   void scatter(Input<Real> from, const Real* change) {
     if (from.index == nullptr) return add_multiple(*change, from.value, weights, inputs);
     std::size_t at = 0;
-    for (; at + 4 * lanes() <= stride; at += 4 * lanes()) scatter_tile<4>(weights + at, stride, from, change + at);
+    for (; at + 4 * lanes() <= stride; at += 4 * lanes())
+      scatter_tile<4>(weights + at, stride, from, change + at);
     for (; at < stride; at += lanes()) scatter_tile<1>(weights + at, stride, from, change + at);
   }
 
@@ -126,12 +144,16 @@ struct Layer {
 template <class Real>
 class Passes {
  public:
-  Passes(const NetworkData& data, Real* x) : data_(data), rows_(data.samples.inputs.rows), shift_(data.scaling.shift.begin(), data.scaling.shift.end()) {
+  Passes(const NetworkData& data, Real* x)
+      : data_(data),
+        rows_(data.samples.inputs.rows),
+        shift_(data.scaling.shift.begin(), data.scaling.shift.end()) {
     const std::vector<std::size_t>& widths = data.layers.widths;
     layers_.reserve(data.layers.count());
     for (std::size_t l = 0; l < data.layers.count(); ++l) {
       // A single output of dense rows is vectorised along the inputs instead.
-      layers_.emplace_back(widths[l], widths[l + 1], x + data.layers.weights(l).begin, l == 0 && widths[1] == 1 && !rows_.is_sparse());
+      layers_.emplace_back(widths[l], widths[l + 1], x + data.layers.weights(l).begin,
+                           l == 0 && widths[1] == 1 && !rows_.is_sparse());
       if (l > 0) layers_.back().kept_index.resize(widths[l]);
       if (l > 0) layers_.back().kept_value.resize(widths[l]);
     }
@@ -145,19 +167,23 @@ class Passes {
   }
 
   void finish() {
-    if (!shift_.empty()) first().scatter({every_.data(), shift_.data(), shift_.size()}, pending_.data());
+    if (!shift_.empty())
+      first().scatter({every_.data(), shift_.data(), shift_.size()}, pending_.data());
     for (const Layer<Real>& layer : layers_) layer.write_back();
   }
 
   HWY_INLINE const Real* first_sums(std::size_t row) {
     Layer<Real>& layer = first();
     const Range extent = rows_.extent(row);
-    const std::uint32_t* index = rows_.is_sparse() ? rows_.indices() + extent.begin : layer.stride == 1 && Layer<Real>::lanes() > 1 ? nullptr : every_.data();
+    const std::uint32_t* index = rows_.is_sparse() ? rows_.indices() + extent.begin
+                                 : layer.stride == 1 && Layer<Real>::lanes() > 1 ? nullptr
+                                                                                 : every_.data();
     layer.input = {index, rows_.values().as<Real>().data() + extent.begin, extent.size()};
     Real* sums = layer.values.data();
     for (std::size_t k = 0; k < layer.stride; ++k) sums[k] = layer.bias()[k];
     if (!shift_.empty()) {
-      add_multiple(static_cast<Real>(data_.scaling.sparse_terms[row].shift_dot), pending_.data(), sums, layer.stride);
+      add_multiple(static_cast<Real>(data_.scaling.sparse_terms[row].shift_dot), pending_.data(),
+                   sums, layer.stride);
       add_multiple(Real{-1}, shifted_.data(), sums, layer.stride);
     }
     layer.gather(layer.input, sums);
@@ -166,8 +192,10 @@ class Passes {
 
   HWY_INLINE void step(Stepper& stepper, std::size_t equation, std::size_t row) {
     const double residual_square = forward(row);
-    const double gradient_square = stepper.needs_gradient(equation, residual_square) ? backward(row) : 0;
-    if (const double s = stepper.length(equation, residual_square, gradient_square); s != 0) update(row, s);
+    const double gradient_square =
+        stepper.needs_gradient(equation, residual_square) ? backward(row) : 0;
+    if (const double s = stepper.length(equation, residual_square, gradient_square); s != 0)
+      update(row, s);
   }
 
   void prefetch_sample(std::size_t row) const {
@@ -202,10 +230,13 @@ class Passes {
     Layer<Real>& last = layers_.back();
     data_.layers.output.apply(std::span(last.values.data(), last.outputs));
     const Samples& samples = data_.samples;
-    const Real* targets = samples.classes.empty() ? samples.targets.rows.values(row).as<Real>().data() : nullptr;
+    const Real* targets =
+        samples.classes.empty() ? samples.targets.rows.values(row).as<Real>().data() : nullptr;
     double square = 0;
     for (std::size_t k = 0; k < last.outputs; ++k) {
-      last.delta[k] = last.values[k] - (targets != nullptr ? targets[k] : static_cast<Real>(k == samples.labels[row]));
+      last.delta[k] =
+          last.values[k] -
+          (targets != nullptr ? targets[k] : static_cast<Real>(k == samples.labels[row]));
       square += static_cast<double>(last.delta[k]) * last.delta[k];
     }
     return square;
@@ -218,15 +249,20 @@ class Passes {
       Layer<Real>& layer = layers_[l];
       const Activation& activation = data_.layers.activation(l);
       const bool is_done = l + 1 < layers_.size() && activation.kind == Activation::Kind::relu;
-      if (!is_done) activation.pull_back(std::span<const Real>(layer.values.data(), layer.outputs), layer.delta.data());
+      if (!is_done)
+        activation.pull_back(std::span<const Real>(layer.values.data(), layer.outputs),
+                             layer.delta.data());
       const Input<Real> input = layer.input;
-      const double input_square = l == 0 && !shift_.empty() ? data_.scaling.sparse_terms[row].square : inner(input.value, input.value, input.count);
+      const double input_square = l == 0 && !shift_.empty()
+                                      ? data_.scaling.sparse_terms[row].square
+                                      : inner(input.value, input.value, input.count);
       square += inner(layer.delta.data(), layer.delta.data(), layer.stride) * (input_square + 1);
       if (l == 0) break;
       std::vector<Real>& below = layers_[l - 1].delta;
       std::fill(below.begin(), below.end(), Real{0});
       for (std::size_t k = 0; k < input.count; ++k) {
-        below[input.index[k]] = inner(layer.weights + input.index[k] * layer.stride, layer.delta.data(), layer.stride);
+        below[input.index[k]] =
+            inner(layer.weights + input.index[k] * layer.stride, layer.delta.data(), layer.stride);
       }
     }
     return square;
@@ -240,7 +276,8 @@ class Passes {
     }
     if (shift_.empty()) return;
     add_multiple(Real{-1}, first().delta.data(), pending_.data(), pending_.size());
-    add_multiple(static_cast<Real>(data_.scaling.sparse_terms[row].shift_dot - shift_square_), first().delta.data(), shifted_.data(), shifted_.size());
+    add_multiple(static_cast<Real>(data_.scaling.sparse_terms[row].shift_dot - shift_square_),
+                 first().delta.data(), shifted_.data(), shifted_.size());
   }
 
   const NetworkData& data_;
@@ -254,7 +291,8 @@ class Passes {
 };
 
 template <class Real>
-void steps_as(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations, Real* x) {
+void steps_as(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations,
+              Real* x) {
   std::vector<std::uint32_t> rows(equations.size());
   for (std::size_t k = 0; k < rows.size(); ++k) rows[k] = data.samples.sets[train][equations[k]];
   Passes<Real> passes(data, x);
@@ -270,7 +308,8 @@ void steps_as(const NetworkData& data, Stepper& stepper, std::span<const std::si
 }
 
 template <class Real>
-void first_layer_as(const NetworkData& data, const Real* x, std::span<const std::uint32_t> rows, const FirstLayerAction& take) {
+void first_layer_as(const NetworkData& data, const Real* x, std::span<const std::uint32_t> rows,
+                    const FirstLayerAction& take) {
   constexpr std::size_t batch = 256;
   const std::size_t width = data.layers.widths[1];
   Passes<Real> passes(data, const_cast<Real*>(x));  // only `step` and `finish` write
@@ -286,12 +325,15 @@ void first_layer_as(const NetworkData& data, const Real* x, std::span<const std:
   }
 }
 
-void run_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations, MutableView x) {
-  if (x.precision == Precision::f32) return steps_as(data, stepper, equations, x.as<float>().data());
+void run_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations,
+               MutableView x) {
+  if (x.precision == Precision::f32)
+    return steps_as(data, stepper, equations, x.as<float>().data());
   steps_as(data, stepper, equations, x.as<double>().data());
 }
 
-void run_first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows, const FirstLayerAction& take) {
+void run_first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows,
+                     const FirstLayerAction& take) {
   if (x.precision == Precision::f32) return first_layer_as(data, x.as<float>().data(), rows, take);
   first_layer_as(data, x.as<double>().data(), rows, take);
 }
@@ -305,11 +347,13 @@ namespace psgd {
 HWY_EXPORT(run_steps);
 HWY_EXPORT(run_first_layer);
 
-void fused_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations, MutableView x) {
+void fused_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations,
+                 MutableView x) {
   HWY_DYNAMIC_DISPATCH(run_steps)(data, stepper, equations, x);
 }
 
-void first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows, const FirstLayerAction& take) {
+void first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows,
+                 const FirstLayerAction& take) {
   HWY_DYNAMIC_DISPATCH(run_first_layer)(data, x, rows, take);
 }
 

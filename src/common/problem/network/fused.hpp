@@ -17,10 +17,12 @@ struct NetworkData {
   Scaling scaling;
 };
 
-void fused_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations, MutableView x);
+void fused_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations,
+                 MutableView x);
 
 /// Calls `take` for consecutive batches of `rows`, with their first layer before the activation.
 using FirstLayerAction = std::function<void(Range, View)>;
-void first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows, const FirstLayerAction& take);
+void first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows,
+                 const FirstLayerAction& take);
 
 }  // namespace psgd

@@ -21,7 +21,9 @@ std::variant<double, std::string> meaning_of(const std::string& label) {
 
 std::uint32_t LabelIndex::number_of(const std::string& label) {
   if (numbers_.size() > most_classes) {
-    throw input_error(R"(the target has more than {} different labels; if it is a quantity, set problem.task = "regress")", most_classes);
+    throw input_error(
+        R"(the target has more than {} different labels; if it is a quantity, set problem.task = "regress")",
+        most_classes);
   }
   return numbers_.try_emplace(label, static_cast<std::uint32_t>(numbers_.size())).first->second;
 }
@@ -43,7 +45,8 @@ std::vector<std::string> LabelIndex::agree(std::vector<std::uint32_t>& labels, T
     classes.push_back(entry.second.first);
   }
   std::vector<std::uint32_t> agreed(numbers_.size());
-  for (const auto& [label, number] : numbers_) agreed[number] = found.at(meaning_of(label.substr(0, label.find('\0')))).second;
+  for (const auto& [label, number] : numbers_)
+    agreed[number] = found.at(meaning_of(label.substr(0, label.find('\0')))).second;
   for (std::uint32_t& label : labels) label = agreed[label];
   return classes;
 }

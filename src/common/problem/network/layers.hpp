@@ -15,7 +15,9 @@ struct Layers {
   Activation output;
 
   [[nodiscard]] std::size_t count() const { return widths.size() - 1; }
-  [[nodiscard]] const Activation& activation(std::size_t layer) const { return layer + 1 == count() ? output : hidden; }
+  [[nodiscard]] const Activation& activation(std::size_t layer) const {
+    return layer + 1 == count() ? output : hidden;
+  }
 
   [[nodiscard]] Range weights(std::size_t layer) const {
     const std::size_t begin = layer == 0 ? 0 : weights(layer - 1).end;
@@ -28,7 +30,8 @@ struct Layers {
 
   /// The plain forms for one sample, to which the tests hold the fused step.
   [[nodiscard]] std::vector<double> forward(View x, const std::vector<double>& input) const;
-  void add_adjoint(View x, const std::vector<double>& input, const std::vector<double>& w, MutableView out) const;
+  void add_adjoint(View x, const std::vector<double>& input, const std::vector<double>& w,
+                   MutableView out) const;
 };
 
 }  // namespace psgd

@@ -17,6 +17,7 @@ Attachments store_model(const NetworkData& data, View x);
 
 /// Calls `take` with the names of the targets, and then with the prediction for each row of
 /// `input`. That of a row with a missing cell is empty. `job` is the stored one.
-void predict(Job& job, const Attachments& model, const Source& input, const std::function<void(const std::vector<std::string>&)>& take);
+void predict(Job& job, const Attachments& model, const Source& input,
+             const std::function<void(const std::vector<std::string>&)>& take);
 
 }  // namespace psgd

@@ -36,7 +36,9 @@ struct Samples {
   std::uint64_t dropped = 0;
   std::vector<std::string> notes;
 
-  [[nodiscard]] std::size_t outputs() const { return classes.empty() ? targets.rows.columns : classes.size(); }
+  [[nodiscard]] std::size_t outputs() const {
+    return classes.empty() ? targets.rows.columns : classes.size();
+  }
 };
 
 Samples load_samples(Job& job, Team& team, Precision precision);

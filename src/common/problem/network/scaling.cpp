@@ -43,7 +43,10 @@ void find_means(const Block& block, const Rows& rows, double count, Team& team, 
   team.reduce(squares);
   for (std::size_t j = 0; j < width; ++j) {
     const double deviation = std::sqrt(squares[j] / count);
-    if (!std::isfinite(deviation)) throw input_error(R"(used column {} has values too large for this precision; rescale it, or set method.precision = "double")", j + 1);
+    if (!std::isfinite(deviation))
+      throw input_error(
+          R"(used column {} has values too large for this precision; rescale it, or set method.precision = "double")",
+          j + 1);
     found.deviation.push_back(deviation > 1e-14 * std::abs(found.mean[j]) ? deviation : 0);
   }
 }
@@ -53,7 +56,10 @@ void find_bases(const Block& block, const Rows& rows, double count, Team& team, 
   found.base.assign(width, 0);
   found.off_base.assign(width, 0);
   if (block.rows.is_sparse()) {
-    for (const std::size_t row : rows) block.rows.for_each_in(row, [&](std::size_t j, double value) { found.off_base[j] += value != 0 ? 1 / count : 0; });
+    for (const std::size_t row : rows)
+      block.rows.for_each_in(row, [&](std::size_t j, double value) {
+        found.off_base[j] += value != 0 ? 1 / count : 0;
+      });
     return team.reduce(found.off_base);
   }
   List extremes(2 * width, -std::numeric_limits<double>::infinity());  // of −value, then of value
@@ -82,7 +88,8 @@ void find_bases(const Block& block, const Rows& rows, double count, Team& team, 
 
 Affine standardising(const Statistics& statistics) {
   Affine map{.centre = statistics.mean};
-  for (const double deviation : statistics.deviation) map.factor.push_back(deviation > 0 ? 1 / deviation : 0);
+  for (const double deviation : statistics.deviation)
+    map.factor.push_back(deviation > 0 ? 1 / deviation : 0);
   return map;
 }
 
@@ -102,13 +109,17 @@ Affine tempered(const Statistics& statistics) {
   return map;
 }
 
-Affine uniform_scale(std::size_t width, double factor) { return {List(width), List(width, factor)}; }
+Affine uniform_scale(std::size_t width, double factor) {
+  return {List(width), List(width, factor)};
+}
 
 double largest_norm(const Block& block, const Rows& rows, Team& team) {
   double largest = 0;
   for (const std::size_t row : rows) {
     double square = 0;
-    block.rows.for_each_in(row, [&](std::size_t j, double value) { square += (value + block.origin[j]) * (value + block.origin[j]); });
+    block.rows.for_each_in(row, [&](std::size_t j, double value) {
+      square += (value + block.origin[j]) * (value + block.origin[j]);
+    });
     largest = std::max(largest, square);
   }
   largest = team.max(largest);
@@ -122,13 +133,17 @@ void transform(Block& block, const List& zero, const List& factor) {
   subtract(view_of(zero), view_of(block.origin), view_of(gap));
   rows.values().visit([&]<class Real>(std::span<Real> values) {
     if (rows.is_sparse()) {
-      for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<Real>(values[k] * factor[rows.indices()[k]]);
+      for (std::size_t k = 0; k < values.size(); ++k)
+        values[k] = static_cast<Real>(values[k] * factor[rows.indices()[k]]);
       return;
     }
     for (std::size_t first = 0; first < values.size(); first += rows.columns) {
       for (std::size_t j = 0; j < rows.columns; ++j) {
         const double offset = values[first + j] - gap[j];
-        values[first + j] = static_cast<Real>(std::abs(offset) > std::numeric_limits<Real>::epsilon() * std::abs(gap[j]) ? offset * factor[j] : 0);
+        values[first + j] = static_cast<Real>(
+            std::abs(offset) > std::numeric_limits<Real>::epsilon() * std::abs(gap[j])
+                ? offset * factor[j]
+                : 0);
       }
     }
   });
@@ -136,13 +151,15 @@ void transform(Block& block, const List& zero, const List& factor) {
 
 void store_inputs(Block& inputs, const Statistics& statistics, Scaling& scaling) {
   const std::size_t width = inputs.rows.columns;
-  const double density = std::reduce(statistics.off_base.begin(), statistics.off_base.end()) / static_cast<double>(width);
+  const double density = std::reduce(statistics.off_base.begin(), statistics.off_base.end()) /
+                         static_cast<double>(width);
   const bool sparse = inputs.rows.is_sparse() || (width >= 64 && density < 0.6);
   if (!sparse) return transform(inputs, scaling.inputs.centre, scaling.inputs.factor);
   // A column that is seldom at its base gains nothing from it, and may be far from it.
   List zero = statistics.base;
   for (std::size_t j = 0; j < width; ++j) {
-    if (!inputs.rows.is_sparse() && statistics.off_base[j] > 0.95) zero[j] = scaling.inputs.centre[j];
+    if (!inputs.rows.is_sparse() && statistics.off_base[j] > 0.95)
+      zero[j] = scaling.inputs.centre[j];
     scaling.shift.push_back((scaling.inputs.centre[j] - zero[j]) * scaling.inputs.factor[j]);
   }
   transform(inputs, zero, scaling.inputs.factor);
@@ -150,14 +167,17 @@ void store_inputs(Block& inputs, const Statistics& statistics, Scaling& scaling)
   const double shift_square = squared_norm(view_of(scaling.shift));
   for (std::size_t row = 0; row < inputs.rows.rows(); ++row) {
     double shift_dot = 0;
-    inputs.rows.for_each_in(row, [&](std::size_t j, double value) { shift_dot += value * scaling.shift[j]; });
-    scaling.sparse_terms.push_back({shift_dot, std::max(0.0, squared_norm(inputs.rows.values(row)) - 2 * shift_dot + shift_square)});
+    inputs.rows.for_each_in(
+        row, [&](std::size_t j, double value) { shift_dot += value * scaling.shift[j]; });
+    scaling.sparse_terms.push_back({shift_dot, std::max(0.0, squared_norm(inputs.rows.values(row)) -
+                                                                 2 * shift_dot + shift_square)});
   }
 }
 
 void measure_norms(const Samples& samples, Team& team, Scaling& scaling) {
   for (const std::size_t row : samples.sets[train]) {
-    const double square = scaling.shift.empty() ? squared_norm(samples.inputs.rows.values(row)) : scaling.sparse_terms[row].square;
+    const double square = scaling.shift.empty() ? squared_norm(samples.inputs.rows.values(row))
+                                                : scaling.sparse_terms[row].square;
     scaling.mean_square += square;
     scaling.max_square = std::max(scaling.max_square, square);
   }
@@ -167,21 +187,26 @@ void measure_norms(const Samples& samples, Team& team, Scaling& scaling) {
 
 }  // namespace
 
-Scaling scale_samples(const Job& job, Samples& samples, Team& team, bool is_linear_model, bool has_linear_output) {
+Scaling scale_samples(const Job& job, Samples& samples, Team& team, bool is_linear_model,
+                      bool has_linear_output) {
   const std::string mode = job.text("problem.scale").value_or("factor");
   const Rows& rows = samples.sets[train];
   const auto count = static_cast<double>(samples.totals[train]);
   Block& inputs = samples.inputs;
   const std::size_t width = inputs.rows.columns;
   if (inputs.rows.is_sparse() && width <= 64) inputs.rows = inputs.rows.converted();
-  const bool whitens = mode == "auto" && is_linear_model && !inputs.rows.is_sparse() && width <= 1024;
+  const bool whitens =
+      mode == "auto" && is_linear_model && !inputs.rows.is_sparse() && width <= 1024;
 
   Statistics statistics;
   find_means(inputs, rows, count, team, statistics);
   if (!whitens) find_bases(inputs, rows, count, team, statistics);
-  const double factor = mode == "max-norm" ? 1 / largest_norm(inputs, rows, team) : job.number("problem.scale").value_or(1);
+  const double factor = mode == "max-norm" ? 1 / largest_norm(inputs, rows, team)
+                                           : job.number("problem.scale").value_or(1);
   Scaling scaling;
-  scaling.inputs = whitens || mode == "standard" ? standardising(statistics) : mode == "auto" ? tempered(statistics) : uniform_scale(width, factor);
+  scaling.inputs = whitens || mode == "standard" ? standardising(statistics)
+                   : mode == "auto"              ? tempered(statistics)
+                                                 : uniform_scale(width, factor);
   if (whitens) {
     transform(inputs, scaling.inputs.centre, scaling.inputs.factor);
     scaling.whitening = whiten(inputs.rows, rows, count, team);
@@ -190,7 +215,8 @@ Scaling scale_samples(const Job& job, Samples& samples, Team& team, bool is_line
   }
   measure_norms(samples, team, scaling);
 
-  scaling.targets = uniform_scale(samples.outputs(), mode == "max-norm" && samples.classes.empty() ? factor : 1);
+  scaling.targets =
+      uniform_scale(samples.outputs(), mode == "max-norm" && samples.classes.empty() ? factor : 1);
   if (!samples.classes.empty()) return scaling;
   // Any other output has a range, which the user has chosen to fit the targets as they are.
   if (has_linear_output && (mode == "auto" || mode == "standard")) {

@@ -9,7 +9,17 @@ namespace psgd {
 namespace {
 
 // The sums of one set. The confusion matrix follows those of the three sets.
-enum Sum : std::uint8_t { rows, squares, scaled_squares, correct, relative, relative_rows, misfit, misfit_rows, sum_count };
+enum Sum : std::uint8_t {
+  rows,
+  squares,
+  scaled_squares,
+  correct,
+  relative,
+  relative_rows,
+  misfit,
+  misfit_rows,
+  sum_count
+};
 
 constexpr std::size_t watched_training_rows = 4096;
 constexpr std::size_t shown_samples = 2000;
@@ -17,24 +27,35 @@ constexpr std::size_t shown_samples = 2000;
 }  // namespace
 
 std::size_t decide(std::span<const double> outputs, bool by_magnitude) {
-  return std::ranges::max_element(outputs, {}, [&](double value) { return by_magnitude ? std::abs(value) : value; }) - outputs.begin();
+  return std::ranges::max_element(
+             outputs, {}, [&](double value) { return by_magnitude ? std::abs(value) : value; }) -
+         outputs.begin();
 }
 
 Scorer::Scorer(const NetworkData& data, bool by_magnitude, std::optional<Set> selects_on)
-    : data_(data), by_magnitude_(by_magnitude), selects_on_(selects_on),
-      shown_(data.samples.totals[test] > 0 ? test : data.samples.totals[validation] > 0 ? validation : train),
+    : data_(data),
+      by_magnitude_(by_magnitude),
+      selects_on_(selects_on),
+      shown_(data.samples.totals[test] > 0         ? test
+             : data.samples.totals[validation] > 0 ? validation
+                                                   : train),
       watched_{{{}, data.samples.sets[validation], data.samples.sets[test]}} {
   const std::vector<std::uint32_t>& training = data.samples.sets[train];
-  const std::size_t stride = std::max<std::size_t>(1, data.samples.totals[train] / watched_training_rows);
+  const std::size_t stride =
+      std::max<std::size_t>(1, data.samples.totals[train] / watched_training_rows);
   const Random random(0, Purpose::probe);
   for (std::size_t first = 0; first < training.size(); first += stride) {
-    watched_[train].push_back(training[first + random.index(first, std::min(stride, training.size() - first))]);
+    watched_[train].push_back(
+        training[first + random.index(first, std::min(stride, training.size() - first))]);
   }
 }
 
-bool Scorer::has_confusion() const { return !data_.samples.classes.empty() && data_.samples.classes.size() <= 500; }
+bool Scorer::has_confusion() const {
+  return !data_.samples.classes.empty() && data_.samples.classes.size() <= 500;
+}
 
-void Scorer::for_each_score(View x, std::span<const std::uint32_t> chosen, const std::function<void(std::size_t, const Score&)>& action) const {
+void Scorer::for_each_score(View x, std::span<const std::uint32_t> chosen,
+                            const std::function<void(std::size_t, const Score&)>& action) const {
   const Samples& samples = data_.samples;
   const Affine& units = data_.scaling.targets;
   const std::size_t width = samples.outputs();
@@ -46,7 +67,8 @@ void Scorer::for_each_score(View x, std::span<const std::uint32_t> chosen, const
       const std::span output(&outputs[(k - batch.begin) * width], width);
       Score score;
       if (samples.classes.empty()) {
-        samples.targets.rows.for_each_in(chosen[k], [&](std::size_t j, double value) { target[j] = value; });
+        samples.targets.rows.for_each_in(chosen[k],
+                                         [&](std::size_t j, double value) { target[j] = value; });
       } else {
         for (std::size_t j = 0; j < width; ++j) target[j] = j == samples.labels[chosen[k]] ? 1 : 0;
         score.decision = decide(output, by_magnitude_);
@@ -64,20 +86,26 @@ void Scorer::for_each_score(View x, std::span<const std::uint32_t> chosen, const
   });
 }
 
-void Scorer::add(Set set, std::size_t row, const Score& score, bool thorough, Measurement& total) const {
+void Scorer::add(Set set, std::size_t row, const Score& score, bool thorough,
+                 Measurement& total) const {
   const Samples& samples = data_.samples;
   double* sums = &total.sums[std::size_t{set} * sum_count];
   sums[rows] += 1;
   sums[squares] += score.square;
   sums[scaled_squares] += score.scaled_square;
   if (!samples.classes.empty() && score.decision == samples.labels[row]) sums[correct] += 1;
-  const double relative_error = score.target_square > 0 ? std::sqrt(score.square / score.target_square) : 0;
+  const double relative_error =
+      score.target_square > 0 ? std::sqrt(score.square / score.target_square) : 0;
   sums[misfit] += relative_error;
   sums[misfit_rows] += score.target_square > 0 ? 1 : 0;
   if (!thorough || set != shown_) return;
-  if (has_confusion()) total.sums[std::size_t{3} * sum_count + samples.labels[row] * samples.classes.size() + score.decision] += 1;
-  if (score.target_square > 0 && static_cast<std::uint64_t>(sums[rows]) % ceil_div(samples.totals[set], shown_samples) == 0) {
-    total.samples.insert(total.samples.end(), {static_cast<double>(samples.numbers[row]), relative_error});
+  if (has_confusion())
+    total.sums[std::size_t{3} * sum_count + samples.labels[row] * samples.classes.size() +
+               score.decision] += 1;
+  if (score.target_square > 0 &&
+      static_cast<std::uint64_t>(sums[rows]) % ceil_div(samples.totals[set], shown_samples) == 0) {
+    total.samples.insert(total.samples.end(),
+                         {static_cast<double>(samples.numbers[row]), relative_error});
   }
 }
 
@@ -88,7 +116,10 @@ Measurement Scorer::measure(View x, bool thorough, const std::function<Vector()>
     is_start = squared_distance(first, x) == 0;
     for (const Set set : {train, validation, test}) {
       first_squares_[set].resize(watched_[set].size());
-      if (!is_start) for_each_score(first, watched_[set], [&](std::size_t k, const Score& score) { first_squares_[set][k] = score.square; });
+      if (!is_start)
+        for_each_score(first, watched_[set], [&](std::size_t k, const Score& score) {
+          first_squares_[set][k] = score.square;
+        });
     }
   }
   Measurement total;
@@ -101,12 +132,17 @@ Measurement Scorer::measure(View x, bool thorough, const std::function<Vector()>
       if (set != train || !in_full) add(set, watched_[set][k], score, thorough, total);
       if (is_start) first_squares_[set][k] = score.square;
       if (first_squares_[set][k] == 0) return;
-      total.sums[std::size_t{set} * sum_count + relative] += std::sqrt(score.square / first_squares_[set][k]);
+      total.sums[std::size_t{set} * sum_count + relative] +=
+          std::sqrt(score.square / first_squares_[set][k]);
       total.sums[std::size_t{set} * sum_count + relative_rows] += 1;
     });
   }
-  if (in_full) for_each_score(x, training, [&](std::size_t k, const Score& score) { add(train, training[k], score, true, total); });
-  const double to_all = training.empty() ? 0 : static_cast<double>(training.size()) / total.sums[rows];
+  if (in_full)
+    for_each_score(x, training, [&](std::size_t k, const Score& score) {
+      add(train, training[k], score, true, total);
+    });
+  const double to_all =
+      training.empty() ? 0 : static_cast<double>(training.size()) / total.sums[rows];
   total.residual_square = to_all * total.sums[squares];
   total.weighted_square = to_all * total.sums[scaled_squares];
   return total;
@@ -124,7 +160,9 @@ Metrics Scorer::metrics(const Measurement& total) const {
     found[name + "_rmse"] = std::sqrt(sums[squares] / sums[rows] / outputs);
     found[name + "_performance"] = 1 - sums[misfit] / std::max(1.0, sums[misfit_rows]);
     found[name + "_relative_residual"] = sums[relative] / std::max(1.0, sums[relative_rows]);
-    if (set == selects_on_) found[selection_metric] = classifies ? 1 - sums[correct] / sums[rows] : std::sqrt(sums[scaled_squares] / sums[rows]);
+    if (set == selects_on_)
+      found[selection_metric] = classifies ? 1 - sums[correct] / sums[rows]
+                                           : std::sqrt(sums[scaled_squares] / sums[rows]);
   }
   return found;
 }
@@ -133,9 +171,12 @@ void Scorer::attach(const Measurement& total, Attachments& attachments) const {
   const std::string name = set_names[shown_];
   const std::size_t classes = data_.samples.classes.size();
   if (has_confusion()) {
-    attachments.arrays[name + "/confusion"] = {{classes, classes}, Vector::copy_of(view_of(total.sums)[{std::size_t{3} * sum_count, total.sums.size()}])};
+    attachments.arrays[name + "/confusion"] = {
+        {classes, classes},
+        Vector::copy_of(view_of(total.sums)[{std::size_t{3} * sum_count, total.sums.size()}])};
   }
-  attachments.arrays[name + "/sample_errors"] = {{total.samples.size() / 2, 2}, Vector::copy_of(view_of(total.samples))};
+  attachments.arrays[name + "/sample_errors"] = {{total.samples.size() / 2, 2},
+                                                 Vector::copy_of(view_of(total.samples))};
 }
 
 }  // namespace psgd

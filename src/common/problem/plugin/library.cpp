@@ -18,9 +18,13 @@ std::atomic<const Library*> running{nullptr};
 void Library::on_exit() {
   const Library* library = running;
   if (library == nullptr) return;
-  const std::string where = library->equation_ ? fmt::format(" in equation {} (counted from 0)", *library->equation_) : "";
-  const std::string text = fmt::format("psgd_mpi: error: rank {}: {} called exit or STOP{}; the run is not finished, and its last checkpoint stays\n",
-                                       library->rank_, library->label, where);
+  const std::string where =
+      library->equation_ ? fmt::format(" in equation {} (counted from 0)", *library->equation_)
+                         : "";
+  const std::string text = fmt::format(
+      "psgd_mpi: error: rank {}: {} called exit or STOP{}; the run is not finished, and its last "
+      "checkpoint stays\n",
+      library->rank_, library->label, where);
   static_cast<void>(std::fputs(text.c_str(), stderr));
   static_cast<void>(std::fflush(nullptr));
   std::_Exit(static_cast<int>(ExitCode::solver_failed));
@@ -34,17 +38,26 @@ Library::Library(const Job& job, Shard shard) : rank_(shard.is_server() ? 0 : sh
   // Never closed: a plugin's run-time libraries may have threads and exit handlers of their own.
   void* handle = dlopen(std::filesystem::absolute(source.path).c_str(), RTLD_NOW | RTLD_LOCAL);
   running = nullptr;
-  if (handle == nullptr) throw input_error("{}: the plugin cannot be loaded ({}); build it as a shared library for this machine", label, dlerror());
+  if (handle == nullptr)
+    throw input_error(
+        "{}: the plugin cannot be loaded ({}); build it as a shared library for this machine",
+        label, dlerror());
   const auto find = [&]<class Function>(Function& function, const char* name, bool is_required) {
     function = reinterpret_cast<Function>(dlsym(handle, name));
     if (function != nullptr || !is_required) return;
-    throw input_error("{}: the plugin lacks the symbol {}; end a C++ model with PSGD_PLUGIN(Model), or define it as psgd/plugin.h declares", label, name);
+    throw input_error(
+        "{}: the plugin lacks the symbol {}; end a C++ model with PSGD_PLUGIN(Model), or define it "
+        "as psgd/plugin.h declares",
+        label, name);
   };
   decltype(&psgd_version) version = nullptr;
   decltype(&psgd_open) open = nullptr;
   find(version, "psgd_version", true);
   if (version() != PSGD_INTERFACE_VERSION) {
-    throw input_error("{}: the plugin has interface version {}, but this psgd_mpi has {}; rebuild it against this release's header", label, version(), int{PSGD_INTERFACE_VERSION});
+    throw input_error(
+        "{}: the plugin has interface version {}, but this psgd_mpi has {}; rebuild it against "
+        "this release's header",
+        label, version(), int{PSGD_INTERFACE_VERSION});
   }
   find(open, "psgd_open", true);
   find(data, "psgd_data", true);
@@ -57,7 +70,8 @@ Library::Library(const Job& job, Shard shard) : rank_(shard.is_server() ? 0 : sh
   find(close_, "psgd_close", false);
 
   collect_options(job);
-  setup_ = {static_cast<std::int64_t>(shard.index), static_cast<std::int64_t>(shard.count), options_.data(), std::ssize(options_), message_.data()};
+  setup_ = {static_cast<std::int64_t>(shard.index), static_cast<std::int64_t>(shard.count),
+            options_.data(), std::ssize(options_), message_.data()};
   sizes = {.values = 1, .lower = -HUGE_VAL, .upper = HUGE_VAL};
   enter(std::nullopt);
   const int status = open(&setup_, &sizes, &model_);
@@ -81,8 +95,10 @@ void Library::collect_options(const Job& job) {
       if (const auto* flag = std::get_if<bool>(&item)) numbers.push_back(*flag ? 1 : 0);
       if (const auto number = number_in(item)) numbers.push_back(*number);
     }
-    const std::string text = value.single<std::string>() != nullptr ? *value.single<std::string>() : to_toml(value);
-    options_.push_back({keep(key.substr(prefix.size())), keep(text), keep((value.base / text).string()), numbers.data(), std::ssize(numbers)});
+    const std::string text =
+        value.single<std::string>() != nullptr ? *value.single<std::string>() : to_toml(value);
+    options_.push_back({keep(key.substr(prefix.size())), keep(text),
+                        keep((value.base / text).string()), numbers.data(), std::ssize(numbers)});
   }
 }
 
@@ -99,8 +115,10 @@ void Library::enter(std::optional<std::size_t> equation) {
 bool Library::leave(int status, ExitCode code) {
   running = nullptr;
   if (status == PSGD_OK || status == PSGD_CANNOT_EVALUATE) return status == PSGD_OK;
-  const std::string where = equation_ ? fmt::format("in equation {} (counted from 0)", *equation_) : "to start";
-  throw Error(code, fmt::format("{} failed {}: {}", label, where, message_[0] != '\0' ? message_.data() : "it gave no message"));
+  const std::string where =
+      equation_ ? fmt::format("in equation {} (counted from 0)", *equation_) : "to start";
+  throw Error(code, fmt::format("{} failed {}: {}", label, where,
+                                message_[0] != '\0' ? message_.data() : "it gave no message"));
 }
 
 }  // namespace psgd

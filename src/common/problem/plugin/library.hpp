@@ -37,7 +37,8 @@ class Library {
   template <class Function, class... Arguments>
   bool call(Function function, std::size_t id, Arguments... arguments) {
     enter(id);
-    return leave(function(model_, static_cast<std::int64_t>(id), arguments...), ExitCode::solver_failed);
+    return leave(function(model_, static_cast<std::int64_t>(id), arguments...),
+                 ExitCode::solver_failed);
   }
   void call_start(double* x);
 

@@ -30,7 +30,7 @@ class Generator {
   virtual void add_pull_back(View weights, View gradient, MutableView out) = 0;
 };
 
-struct ReluOptions {
+struct GeneratorOptions {
   std::size_t channels;
   double smoothness;
   double init_scale;
@@ -39,9 +39,9 @@ struct ReluOptions {
 
 /// G(C) = ReLU(U C) v. The grid of C is wider than the image by the reach of U, so that the
 /// image has no border.
-std::unique_ptr<Generator> make_relu(const Planes& image, const ReluOptions& options);
+std::unique_ptr<Generator> make_relu(const Planes& image, const GeneratorOptions& options);
 
 /// G(c) = G(C₀) + Σ(U)^½ c, whose J Jᵀ is the mean of that of the network at its start.
-std::unique_ptr<Generator> make_linearized(const Planes& image, const ReluOptions& options);
+std::unique_ptr<Generator> make_linearized(const Planes& image, const GeneratorOptions& options);
 
 }  // namespace psgd

@@ -3,9 +3,13 @@
 #include <memory>
 
 #include "job/job.hpp"
+#include "prior/generator.hpp"
 #include "problem/problem.hpp"
 
 namespace psgd {
+
+/// Checks the job's `[prior]` against the problem, and settles its defaults.
+GeneratorOptions prior_options(Job& job, const Description& description);
 
 /// The equations F_i(G(w)) = y_i in the weights w of the job's `[prior]`.
 std::unique_ptr<Problem> wrap_in_prior(Job& job, std::unique_ptr<Problem> inner, Team& team);

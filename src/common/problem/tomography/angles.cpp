@@ -13,10 +13,12 @@ std::vector<double> evenly_spaced(Job& job, const Scan* scan) {
   const double from = job.number_or("problem.angles.from", 0);
   const double span = *job.number("problem.angles.to") - from;
   const std::size_t count = job.count_or("problem.angles.count", scan != nullptr ? scan->views : 0);
-  const std::size_t gaps = job.flag_or("problem.angles.endpoint", false) ? std::max<std::size_t>(1, count - 1) : count;
+  const std::size_t gaps =
+      job.flag_or("problem.angles.endpoint", false) ? std::max<std::size_t>(1, count - 1) : count;
   require_memory(64 * static_cast<double>(count), "the list of angles");
   std::vector<double> angles(count);
-  for (std::size_t k = 0; k < count; ++k) angles[k] = from + span * static_cast<double>(k) / static_cast<double>(gaps);
+  for (std::size_t k = 0; k < count; ++k)
+    angles[k] = from + span * static_cast<double>(k) / static_cast<double>(gaps);
   return angles;
 }
 
@@ -24,20 +26,30 @@ void require_one_for_each_view(const Job& job, std::size_t count, const Scan& sc
   if (count == scan.views) return;
   const Shape& shape = scan.data().shape;
   const auto fitting = std::ranges::find(shape, count);
-  const std::string hint = fitting == shape.end() ? "no other axis has that length, so the axes do not look swapped: check the angles"
-                                                  : fmt::format("axis {} has that length, so the axes look swapped: save the data with the views first", fitting - shape.begin() + 1);
-  throw job.error_at("problem.angles", fmt::format("there are {} angles, but {} has {} views (its shape is {}); {}", count, scan.data().label, scan.views, format_shape(shape), hint));
+  const std::string hint =
+      fitting == shape.end()
+          ? "no other axis has that length, so the axes do not look swapped: check the angles"
+          : fmt::format(
+                "axis {} has that length, so the axes look swapped: save the data with the views "
+                "first",
+                fitting - shape.begin() + 1);
+  throw job.error_at("problem.angles",
+                     fmt::format("there are {} angles, but {} has {} views (its shape is {}); {}",
+                                 count, scan.data().label, scan.views, format_shape(shape), hint));
 }
 
 }  // namespace
 
 std::vector<double> read_angles(Job& job, const Scan* scan) {
-  const auto source = job.given("problem.angles") || scan == nullptr ? job.source("problem.angles") : scan->own_angles;
+  const auto source = job.given("problem.angles") || scan == nullptr ? job.source("problem.angles")
+                                                                     : scan->own_angles;
   std::vector<double> angles = job.numbers("problem.angles");
   std::string stated;
   if (source) {
     const auto array = open_array(*source);
-    if (!array->is_vector()) throw input_error("{}: has the shape {}, but angles are a row or a column", array->label, format_shape(array->shape));
+    if (!array->is_vector())
+      throw input_error("{}: has the shape {}, but angles are a row or a column", array->label,
+                        format_shape(array->shape));
     angles = to_doubles(array->read_finite(Precision::f64));
     stated = lower_case(trim(array->unit().value_or("")));
   } else if (angles.empty()) {
@@ -48,11 +60,18 @@ std::vector<double> read_angles(Job& job, const Scan* scan) {
   if (angles.empty()) throw job.error_at("problem.angles", "there are none");
 
   const double span = std::ranges::max(angles) - std::ranges::min(angles);
-  const bool is_stated = stated.starts_with("deg") || stated.starts_with("rad") || job.given("problem.angle_unit");
-  if (!is_stated && span < 6.3 && std::ranges::any_of(angles, [](double angle) { return angle != 0; })) {
-    throw job.error_at("problem.angles", fmt::format(R"(they span only {:.3g}, so their unit is ambiguous; set problem.angle_unit to "radians" or "degrees")", span));
+  const bool is_stated =
+      stated.starts_with("deg") || stated.starts_with("rad") || job.given("problem.angle_unit");
+  if (!is_stated && span < 6.3 &&
+      std::ranges::any_of(angles, [](double angle) { return angle != 0; })) {
+    throw job.error_at(
+        "problem.angles",
+        fmt::format(
+            R"(they span only {:.3g}, so their unit is ambiguous; set problem.angle_unit to "radians" or "degrees")",
+            span));
   }
-  if (job.text_or("problem.angle_unit", stated.starts_with("rad") ? "radians" : "degrees") == "degrees") {
+  if (job.text_or("problem.angle_unit", stated.starts_with("rad") ? "radians" : "degrees") ==
+      "degrees") {
     for (double& angle : angles) angle *= std::numbers::pi / 180;
   }
   return angles;

@@ -37,7 +37,8 @@ class Lookup {
     const D d;
     if constexpr (near) {
       const auto lanes = hn::IndicesFromVec(d, index_);
-      return hn::IfThenElse(in_second_, hn::TableLookupLanes(hn::LoadU(d, table + base_ + hn::Lanes(d)), lanes),
+      return hn::IfThenElse(in_second_,
+                            hn::TableLookupLanes(hn::LoadU(d, table + base_ + hn::Lanes(d)), lanes),
                             hn::TableLookupLanes(hn::LoadU(d, table + base_), lanes));
     } else {
       return hn::GatherIndex(d, table, index_);
@@ -53,7 +54,10 @@ class Lookup {
 /// A beam's positions and slopes with `margin` copies of the outer rays on each side.
 template <class Real>
 struct PaddedRays {
-  PaddedRays(const Beam& beam, std::size_t margin) : positions(beam.rays.size() + 2 * margin), slopes(positions.size()), values(positions.size()) {
+  PaddedRays(const Beam& beam, std::size_t margin)
+      : positions(beam.rays.size() + 2 * margin),
+        slopes(positions.size()),
+        values(positions.size()) {
     for (std::size_t k = 0; k < positions.size(); ++k) {
       const Ray& ray = beam.rays[std::clamp(k, margin, margin + beam.rays.size() - 1) - margin];
       positions[k] = static_cast<Real>(ray.position);
@@ -66,10 +70,14 @@ struct PaddedRays {
   std::vector<Real> values;
 };
 
-inline std::size_t detector_of(const Beam& beam, std::size_t ray) { return beam.is_reversed ? beam.rays.size() - 1 - ray : ray; }
+inline std::size_t detector_of(const Beam& beam, std::size_t ray) {
+  return beam.is_reversed ? beam.rays.size() - 1 - ray : ray;
+}
 
 template <class Real>
-Real from_middle(std::size_t line, std::size_t size) { return static_cast<Real>(line) - static_cast<Real>(size - 1) / 2; }
+Real from_middle(std::size_t line, std::size_t size) {
+  return static_cast<Real>(line) - static_cast<Real>(size - 1) / 2;
+}
 
 template <bool near, class Real>
 void project_as(Canvas& canvas, const Beam& beam, std::span<double> out) {
@@ -87,29 +95,36 @@ void project_as(Canvas& canvas, const Beam& beam, std::span<double> out) {
       auto sum = hn::LoadU(d, &rays.values[k]);
       auto across = hn::Set(d, from_middle<Real>(first, canvas.size));
       const Real* pixels = canvas.line(first).as<Real>().data();
-      for (std::size_t line = first; line < end; ++line, pixels += canvas.stride, across = hn::Sub(across, before)) {
+      for (std::size_t line = first; line < end;
+           ++line, pixels += canvas.stride, across = hn::Sub(across, before)) {
         const auto along = hn::Min(hn::Max(hn::MulAdd(slope, across, position), before), after);
         const auto whole = hn::Floor(along);
         const Lookup<near, Real> lookup(hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), whole));
         const auto left = lookup(pixels);
-        sum = hn::Add(sum, hn::MulAdd(hn::Sub(along, whole), hn::Sub(lookup(pixels + 1), left), left));
+        sum = hn::Add(sum,
+                      hn::MulAdd(hn::Sub(along, whole), hn::Sub(lookup(pixels + 1), left), left));
       }
       hn::StoreU(sum, d, &rays.values[k]);
     }
   }
-  for (std::size_t k = 0; k < out.size(); ++k) out[detector_of(beam, k)] = rays.values[margin + k] * beam.rays[k].length;
+  for (std::size_t k = 0; k < out.size(); ++k)
+    out[detector_of(beam, k)] = rays.values[margin + k] * beam.rays[k].length;
 }
 
 /// Each pixel sums the rays that pass within one pixel of it, with the weights that `project_as`
 /// gave it, and `take(pixels, sum, inside)` gets a vector of them at a time.
 template <bool near, bool is_fan, class Real, class Take>
-HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, const Take& take) {
+HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<const double> w,
+                                double factor, const Take& take) {
   const hn::ScalableTag<Real> d;
   const std::size_t lanes = hn::Lanes(d);
-  const auto reach = static_cast<std::size_t>(std::ceil(1 / beam.least_spacing - 1e-9));  // rays on each side of a pixel
+  const auto reach = static_cast<std::size_t>(
+      std::ceil(1 / beam.least_spacing - 1e-9));  // rays on each side of a pixel
   const std::size_t margin = ceil_div(2 * reach + 2 * lanes + 2, 16) * 16;
   PaddedRays<Real> rays(beam, margin);
-  for (std::size_t k = 0; k < w.size(); ++k) rays.values[margin + k] = static_cast<Real>(factor * w[detector_of(beam, k)] * beam.rays[k].length);
+  for (std::size_t k = 0; k < w.size(); ++k)
+    rays.values[margin + k] =
+        static_cast<Real>(factor * w[detector_of(beam, k)] * beam.rays[k].length);
   std::vector<Real> crossings(rays.positions.size());
   const auto one = hn::Set(d, Real{1});
   const auto size = hn::Set(d, static_cast<Real>(canvas.size));
@@ -123,19 +138,25 @@ HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<cons
   for (std::size_t line = 0; line < canvas.size; ++line) {
     const Real across = from_middle<Real>(line, canvas.size);
     for (std::size_t k = 0; k + lanes <= crossings.size(); k += lanes) {
-      hn::StoreU(hn::MulAdd(hn::LoadU(d, &rays.slopes[k]), hn::Set(d, across), hn::LoadU(d, &rays.positions[k])), d, &crossings[k]);
+      hn::StoreU(hn::MulAdd(hn::LoadU(d, &rays.slopes[k]), hn::Set(d, across),
+                            hn::LoadU(d, &rays.positions[k])),
+                 d, &crossings[k]);
     }
     const auto above = set(beam.numerator[0] + beam.numerator[2] * across);
     const auto below = set(beam.denominator[0] + beam.denominator[2] * across);
     Real* pixels = canvas.line(line).as<Real>().data();
     auto along = hn::Iota(d, 0);
-    for (std::size_t k = 0, end = canvas.size; k < end; k += lanes, along = hn::Add(along, set(static_cast<double>(lanes)))) {
+    for (std::size_t k = 0, end = canvas.size; k < end;
+         k += lanes, along = hn::Add(along, set(static_cast<double>(lanes)))) {
       auto ray = hn::MulAdd(above_rise, along, above);
-      if constexpr (is_fan) ray = hn::Div(ray, hn::Max(hn::MulAdd(below_rise, along, below), set(1e-6)));
-      const Lookup<near, Real> lookup(hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), hn::Floor(hn::Min(hn::Max(ray, lowest), highest))));
+      if constexpr (is_fan)
+        ray = hn::Div(ray, hn::Max(hn::MulAdd(below_rise, along, below), set(1e-6)));
+      const Lookup<near, Real> lookup(hn::ConvertTo(
+          hn::RebindToSigned<decltype(d)>(), hn::Floor(hn::Min(hn::Max(ray, lowest), highest))));
       auto sum = hn::Zero(d);
       for (std::size_t j = 0; j < 2 * reach; ++j) {
-        const auto weight = hn::Max(hn::Sub(one, hn::Abs(hn::Sub(lookup(first_crossing + j), along))), hn::Zero(d));
+        const auto weight =
+            hn::Max(hn::Sub(one, hn::Abs(hn::Sub(lookup(first_crossing + j), along))), hn::Zero(d));
         sum = hn::MulAdd(weight, lookup(first_value + j), sum);
       }
       take(pixels + k, sum, hn::Lt(along, size));
@@ -144,9 +165,12 @@ HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<cons
 }
 
 template <class Real, class Take>
-HWY_INLINE void back_project_with(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, const Take& take) {
-  if (beam.least_spacing < 0.53) return back_project_as<false, true, Real>(canvas, beam, w, factor, take);
-  if (beam.denominator == std::array<double, 3>{1, 0, 0}) return back_project_as<true, false, Real>(canvas, beam, w, factor, take);
+HWY_INLINE void back_project_with(Canvas& canvas, const Beam& beam, std::span<const double> w,
+                                  double factor, const Take& take) {
+  if (beam.least_spacing < 0.53)
+    return back_project_as<false, true, Real>(canvas, beam, w, factor, take);
+  if (beam.denominator == std::array<double, 3>{1, 0, 0})
+    return back_project_as<true, false, Real>(canvas, beam, w, factor, take);
   back_project_as<true, true, Real>(canvas, beam, w, factor, take);
 }
 
@@ -158,25 +182,28 @@ double square_as(Canvas& canvas, const Beam& beam, std::span<const double> w) {
   if (largest == 0) return 0;
   const hn::ScalableTag<Real> d;
   auto squares = hn::Zero(d);
-  back_project_with<Real>(canvas, beam, w, 1 / largest, [&](Real* /*pixels*/, auto sum, auto inside) HWY_ATTR {
-    squares = hn::MulAdd(hn::IfThenElseZero(inside, sum), sum, squares);
-  });
+  back_project_with<Real>(canvas, beam, w, 1 / largest,
+                          [&](Real* /*pixels*/, auto sum, auto inside) HWY_ATTR {
+                            squares = hn::MulAdd(hn::IfThenElseZero(inside, sum), sum, squares);
+                          });
   return largest * largest * lane_sum(d, squares);
 }
 
 template <class Real>
-double add_as(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, Bounds bounds) {
+double add_as(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor,
+              Bounds bounds) {
   const hn::ScalableTag<Real> d;
   const auto lower = hn::Set(d, static_cast<Real>(bounds.lower));
   const auto upper = hn::Set(d, static_cast<Real>(bounds.upper));
   auto clipped = hn::Zero(d);
-  back_project_with<Real>(canvas, beam, w, factor, [&](Real* pixels, auto sum, auto inside) HWY_ATTR {
-    const auto moved = hn::Add(hn::Load(d, pixels), sum);
-    const auto kept = hn::Min(hn::Max(moved, lower), upper);
-    const auto lost = hn::IfThenElseZero(inside, hn::Sub(moved, kept));
-    clipped = hn::MulAdd(lost, lost, clipped);
-    hn::Store(hn::IfThenElseZero(inside, kept), d, pixels);
-  });
+  back_project_with<Real>(canvas, beam, w, factor,
+                          [&](Real* pixels, auto sum, auto inside) HWY_ATTR {
+                            const auto moved = hn::Add(hn::Load(d, pixels), sum);
+                            const auto kept = hn::Min(hn::Max(moved, lower), upper);
+                            const auto lost = hn::IfThenElseZero(inside, hn::Sub(moved, kept));
+                            clipped = hn::MulAdd(lost, lost, clipped);
+                            hn::Store(hn::IfThenElseZero(inside, kept), d, pixels);
+                          });
   return lane_sum(d, clipped);
 }
 
@@ -188,7 +215,8 @@ HWY_INLINE void swap_blocks(Real* a, Real* b, std::size_t stride) {
     const hn::Full128<float> d;
     using Block = std::array<hn::Vec<decltype(d)>, 4>;
     const auto transposed = [&](const float* from) HWY_ATTR {
-      Block rows{hn::Load(d, from), hn::Load(d, from + stride), hn::Load(d, from + 2 * stride), hn::Load(d, from + 3 * stride)};
+      Block rows{hn::Load(d, from), hn::Load(d, from + stride), hn::Load(d, from + 2 * stride),
+                 hn::Load(d, from + 3 * stride)};
       for (int round = 0; round < 2; ++round) {
         rows = {hn::InterleaveLower(d, rows[0], rows[2]), hn::InterleaveUpper(d, rows[0], rows[2]),
                 hn::InterleaveLower(d, rows[1], rows[3]), hn::InterleaveUpper(d, rows[1], rows[3])};
@@ -205,7 +233,8 @@ HWY_INLINE void swap_blocks(Real* a, Real* b, std::size_t stride) {
   }
 #endif
   for (std::size_t i = 0; i < 4; ++i) {
-    for (std::size_t j = a == b ? i : 0; j < 4; ++j) std::swap(a[i * stride + j], b[j * stride + i]);
+    for (std::size_t j = a == b ? i : 0; j < 4; ++j)
+      std::swap(a[i * stride + j], b[j * stride + i]);
   }
 }
 
@@ -217,7 +246,8 @@ void transpose_as(Canvas& canvas) {
   for (std::size_t top = 0; top < side; top += 16) {
     for (std::size_t left = top; left < side; left += 16) {
       for (std::size_t i = top; i < top + 16; i += 4) {
-        for (std::size_t j = std::max(left, i); j < left + 16; j += 4) swap_blocks(pixels + i * stride + j, pixels + j * stride + i, stride);
+        for (std::size_t j = std::max(left, i); j < left + 16; j += 4)
+          swap_blocks(pixels + i * stride + j, pixels + j * stride + i, stride);
       }
     }
   }
@@ -225,10 +255,14 @@ void transpose_as(Canvas& canvas) {
 
 inline bool is_single(const Canvas& canvas) { return canvas.storage.precision() == Precision::f32; }
 
-void run_transpose(Canvas& canvas) { (is_single(canvas) ? transpose_as<float> : transpose_as<double>)(canvas); }
+void run_transpose(Canvas& canvas) {
+  (is_single(canvas) ? transpose_as<float> : transpose_as<double>)(canvas);
+}
 
 void run_project(Canvas& canvas, const Beam& beam, std::span<double> out) {
-  if (beam.most_spacing < 1.95) return (is_single(canvas) ? project_as<true, float> : project_as<true, double>)(canvas, beam, out);
+  if (beam.most_spacing < 1.95)
+    return (is_single(canvas) ? project_as<true, float> : project_as<true, double>)(canvas, beam,
+                                                                                    out);
   (is_single(canvas) ? project_as<false, float> : project_as<false, double>)(canvas, beam, out);
 }
 
@@ -236,7 +270,8 @@ double run_square(Canvas& canvas, const Beam& beam, std::span<const double> w) {
   return (is_single(canvas) ? square_as<float> : square_as<double>)(canvas, beam, w);
 }
 
-double run_add(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, Bounds bounds) {
+double run_add(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor,
+               Bounds bounds) {
   return (is_single(canvas) ? add_as<float> : add_as<double>)(canvas, beam, w, factor, bounds);
 }
 
@@ -252,7 +287,8 @@ HWY_EXPORT(run_square);
 HWY_EXPORT(run_add);
 
 void turn(Canvas& canvas, bool by_columns) {
-  if (std::exchange(canvas.by_columns, by_columns) != by_columns) HWY_DYNAMIC_DISPATCH(run_transpose)(canvas);
+  if (std::exchange(canvas.by_columns, by_columns) != by_columns)
+    HWY_DYNAMIC_DISPATCH(run_transpose)(canvas);
 }
 
 void project(Canvas& canvas, const Beam& beam, std::span<double> out) {
@@ -264,7 +300,8 @@ double back_projection_square(Canvas& canvas, const Beam& beam, std::span<const 
   return HWY_DYNAMIC_DISPATCH(run_square)(canvas, beam, w);
 }
 
-double add_back_projection(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, Bounds bounds) {
+double add_back_projection(Canvas& canvas, const Beam& beam, std::span<const double> w,
+                           double factor, Bounds bounds) {
   turn(canvas, beam.by_columns);
   return HWY_DYNAMIC_DISPATCH(run_add)(canvas, beam, w, factor, bounds);
 }

@@ -11,11 +11,15 @@ namespace psgd {
 /// or, after a turn, the columns. A kernel turns it as its beam needs.
 struct Canvas {
   Canvas(Precision precision, std::size_t side)
-      : size(side), stride(ceil_div(side + 1, 16) * 16), storage(precision, 2 * margin + ceil_div(side, 16) * 16 * stride) {}
+      : size(side),
+        stride(ceil_div(side + 1, 16) * 16),
+        storage(precision, 2 * margin + ceil_div(side, 16) * 16 * stride) {}
 
   static constexpr std::size_t margin = 64;
 
-  [[nodiscard]] MutableView line(std::size_t index) { return storage[{margin + index * stride, margin + index * stride + size}]; }
+  [[nodiscard]] MutableView line(std::size_t index) {
+    return storage[{margin + index * stride, margin + index * stride + size}];
+  }
 
   std::size_t size;
   std::size_t stride;
@@ -31,6 +35,7 @@ void project(Canvas& canvas, const Beam& beam, std::span<double> out);
 /// ‖A* w‖², without storing A* w.
 double back_projection_square(Canvas& canvas, const Beam& beam, std::span<const double> w);
 /// canvas ← clip(canvas + factor A* w). Returns the squared distance that was clipped away.
-double add_back_projection(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor, Bounds bounds);
+double add_back_projection(Canvas& canvas, const Beam& beam, std::span<const double> w,
+                           double factor, Bounds bounds);
 
 }  // namespace psgd

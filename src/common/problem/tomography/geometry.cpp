@@ -28,10 +28,13 @@ struct Frame {
 Ray ray_at(const Geometry& geometry, const Frame& frame, double detector) {
   const double t = (detector - geometry.center) * geometry.detector_pixel;
   const double spread = geometry.is_fan() ? t / geometry.source_to_detector : 0;
-  const double offset = (geometry.is_fan() ? spread * geometry.source_to_origin : t) / geometry.pixel;
-  const double slope = (frame.beam.along + spread * frame.detector.along) / (frame.beam.across + spread * frame.detector.across);
+  const double offset =
+      (geometry.is_fan() ? spread * geometry.source_to_origin : t) / geometry.pixel;
+  const double slope = (frame.beam.along + spread * frame.detector.along) /
+                       (frame.beam.across + spread * frame.detector.across);
   const double middle = (static_cast<double>(geometry.size) - 1) / 2;
-  return {middle + offset * (frame.detector.along - slope * frame.detector.across), slope, geometry.pixel * std::sqrt(1 + slope * slope)};
+  return {middle + offset * (frame.detector.along - slope * frame.detector.across), slope,
+          geometry.pixel * std::sqrt(1 + slope * slope)};
 }
 
 }  // namespace
@@ -40,11 +43,15 @@ bool crosses_columns(const Geometry& geometry, std::size_t view, double detector
   return !(std::abs(ray_at(geometry, Frame(geometry, view, false), detector).slope) <= 1);
 }
 
-Beam::Beam(const Geometry& geometry, std::size_t view, bool through_columns) : by_columns(through_columns), rays(geometry.detectors) {
+Beam::Beam(const Geometry& geometry, std::size_t view, bool through_columns)
+    : by_columns(through_columns), rays(geometry.detectors) {
   const Frame frame(geometry, view, by_columns);
   const auto last = static_cast<double>(geometry.detectors - 1);
-  is_reversed = ray_at(geometry, frame, last / 2 + 0.5).position < ray_at(geometry, frame, last / 2).position;
-  for (std::size_t k = 0; k < rays.size(); ++k) rays[k] = ray_at(geometry, frame, is_reversed ? last - static_cast<double>(k) : static_cast<double>(k));
+  is_reversed =
+      ray_at(geometry, frame, last / 2 + 0.5).position < ray_at(geometry, frame, last / 2).position;
+  for (std::size_t k = 0; k < rays.size(); ++k)
+    rays[k] = ray_at(geometry, frame,
+                     is_reversed ? last - static_cast<double>(k) : static_cast<double>(k));
 
   const double middle = (static_cast<double>(geometry.size) - 1) / 2;
   least_spacing = rays.size() == 1 ? 1 : HUGE_VAL;
@@ -56,17 +63,22 @@ Beam::Beam(const Geometry& geometry, std::size_t view, bool through_columns) : b
   }
 
   const double depth = geometry.is_fan() ? geometry.pixel / geometry.source_to_origin : 0;
-  const double magnification = geometry.is_fan() ? geometry.source_to_detector / geometry.source_to_origin : 1;
-  const double gain = (is_reversed ? -1 : 1) * magnification * geometry.pixel / geometry.detector_pixel;
+  const double magnification =
+      geometry.is_fan() ? geometry.source_to_detector / geometry.source_to_origin : 1;
+  const double gain =
+      (is_reversed ? -1 : 1) * magnification * geometry.pixel / geometry.detector_pixel;
   const double axis = is_reversed ? last - geometry.center : geometry.center;
-  denominator = {1 - depth * frame.beam.along * middle, depth * frame.beam.along, depth * frame.beam.across};
-  numerator = {-gain * frame.detector.along * middle, gain * frame.detector.along, gain * frame.detector.across};
+  denominator = {1 - depth * frame.beam.along * middle, depth * frame.beam.along,
+                 depth * frame.beam.across};
+  numerator = {-gain * frame.detector.along * middle, gain * frame.detector.along,
+               gain * frame.detector.across};
   for (std::size_t k = 0; k < 3; ++k) numerator.at(k) += axis * denominator.at(k);
 }
 
 bool Beam::is_narrow() const {
   constexpr double steepest = 1.75;
-  return std::max(std::abs(rays.front().slope), std::abs(rays.back().slope)) <= steepest && least_spacing > std::max(0.01, most_spacing / 8);
+  return std::max(std::abs(rays.front().slope), std::abs(rays.back().slope)) <= steepest &&
+         least_spacing > std::max(0.01, most_spacing / 8);
 }
 
 }  // namespace psgd

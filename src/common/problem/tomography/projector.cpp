@@ -8,11 +8,16 @@
 namespace psgd {
 
 Projector::Projector(Geometry scan_geometry, Precision precision)
-    : geometry(std::move(scan_geometry)), canvas_(precision, geometry.size), beam_(geometry, 0, uses_columns(0)) {
-  for (std::size_t view = 0; view < geometry.angles.size(); ++view) is_vectorised_ = is_vectorised_ && beam_of(view).is_narrow();
+    : geometry(std::move(scan_geometry)),
+      canvas_(precision, geometry.size),
+      beam_(geometry, 0, uses_columns(0)) {
+  for (std::size_t view = 0; view < geometry.angles.size(); ++view)
+    is_vectorised_ = is_vectorised_ && beam_of(view).is_narrow();
 }
 
-bool Projector::uses_columns(std::size_t view) const { return crosses_columns(geometry, view, static_cast<double>(geometry.detectors - 1) / 2); }
+bool Projector::uses_columns(std::size_t view) const {
+  return crosses_columns(geometry, view, static_cast<double>(geometry.detectors - 1) / 2);
+}
 
 const Beam& Projector::beam_of(std::size_t view) {
   if (std::exchange(beam_view_, view) != view) beam_ = Beam(geometry, view, uses_columns(view));
@@ -21,19 +26,22 @@ const Beam& Projector::beam_of(std::size_t view) {
 
 void Projector::load(View slice) {
   canvas_.by_columns = false;
-  for (std::size_t row = 0; row < canvas_.size; ++row) copy(slice[{row * canvas_.size, (row + 1) * canvas_.size}], canvas_.line(row));
+  for (std::size_t row = 0; row < canvas_.size; ++row)
+    copy(slice[{row * canvas_.size, (row + 1) * canvas_.size}], canvas_.line(row));
 }
 
 void Projector::clear() { fill(canvas_.storage, 0); }
 
 void Projector::store(MutableView slice) {
   turn(canvas_, false);
-  for (std::size_t row = 0; row < canvas_.size; ++row) copy(canvas_.line(row), slice[{row * canvas_.size, (row + 1) * canvas_.size}]);
+  for (std::size_t row = 0; row < canvas_.size; ++row)
+    copy(canvas_.line(row), slice[{row * canvas_.size, (row + 1) * canvas_.size}]);
 }
 
 void Projector::add_to(MutableView slice) {
   turn(canvas_, false);
-  for (std::size_t row = 0; row < canvas_.size; ++row) add_scaled(1, canvas_.line(row), slice[{row * canvas_.size, (row + 1) * canvas_.size}]);
+  for (std::size_t row = 0; row < canvas_.size; ++row)
+    add_scaled(1, canvas_.line(row), slice[{row * canvas_.size, (row + 1) * canvas_.size}]);
 }
 
 template <class Real, class Action>
@@ -48,7 +56,8 @@ void Projector::trace(std::size_t view, Action&& action) {
       const Ray ray = beam.rays[k];
       Real* pixels = canvas_.line(0).as<Real>().data();
       for (std::size_t line = 0; line < canvas_.size; ++line, pixels += canvas_.stride) {
-        const double along = ray.position + ray.slope * (static_cast<double>(line) - (size - 1) / 2);
+        const double along =
+            ray.position + ray.slope * (static_cast<double>(line) - (size - 1) / 2);
         if (along <= -1 || along >= size) continue;
         const auto right = static_cast<std::size_t>(along + 1);
         const double share = along + 1 - static_cast<double>(right);
@@ -63,20 +72,27 @@ void Projector::project(std::size_t view, std::span<double> out) {
   if (is_vectorised_) return psgd::project(canvas_, beam_of(view), out);
   std::ranges::fill(out, 0);
   with_real(canvas_.storage.precision(), [&]<class Real>(Real /*zero*/) {
-    trace<Real>(view, [&](std::size_t detector, Real pixel, double weight) { out[detector] += weight * pixel; });
+    trace<Real>(view, [&](std::size_t detector, Real pixel, double weight) {
+      out[detector] += weight * pixel;
+    });
   });
 }
 
 void Projector::back_project(std::size_t view, std::span<const double> w) {
   if (is_vectorised_) return static_cast<void>(descend(view, w, -1, {}));
   with_real(canvas_.storage.precision(), [&]<class Real>(Real /*zero*/) {
-    trace<Real>(view, [&](std::size_t detector, Real& pixel, double weight) { pixel += static_cast<Real>(weight * w[detector]); });
+    trace<Real>(view, [&](std::size_t detector, Real& pixel, double weight) {
+      pixel += static_cast<Real>(weight * w[detector]);
+    });
   });
 }
 
-double Projector::gradient_square(std::size_t view, std::span<const double> w) { return back_projection_square(canvas_, beam_of(view), w); }
+double Projector::gradient_square(std::size_t view, std::span<const double> w) {
+  return back_projection_square(canvas_, beam_of(view), w);
+}
 
-double Projector::descend(std::size_t view, std::span<const double> w, double length, Bounds bounds) {
+double Projector::descend(std::size_t view, std::span<const double> w, double length,
+                          Bounds bounds) {
   return add_back_projection(canvas_, beam_of(view), w, -length, bounds);
 }
 

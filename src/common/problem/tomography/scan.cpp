@@ -22,28 +22,35 @@ template <class Real>
 void mark_stuck(std::span<Real> counts, std::size_t detectors, std::span<double> gains) {
   std::vector<std::size_t> changes(gains.size());
   for (std::size_t first = gains.size(); first < counts.size(); first += gains.size()) {
-    for (std::size_t k = 0; k < gains.size(); ++k) changes[k] += counts[first + k] != counts[k] ? 1 : 0;
+    for (std::size_t k = 0; k < gains.size(); ++k)
+      changes[k] += counts[first + k] != counts[k] ? 1 : 0;
   }
   const std::size_t views = counts.size() / gains.size();
   for (std::size_t k = 1; k + 1 < gains.size() && views >= 16; ++k) {
     const bool is_inner = k % detectors != 0 && (k + 1) % detectors != 0;
-    if (is_inner && changes[k] == 0 && 2 * std::min(changes[k - 1], changes[k + 1]) > views) gains[k] = NAN;
+    if (is_inner && changes[k] == 0 && 2 * std::min(changes[k - 1], changes[k + 1]) > views)
+      gains[k] = NAN;
   }
 }
 
 }  // namespace
 
 Scan::Scan(Job& job) {
-  Source source = job.required_source("problem.data", "a Data Exchange file, or an array of projections");
-  const bool is_exchange = (source.member.empty() || source.member.ends_with("exchange/data")) && has_dataset(source.path, "/exchange/data");
+  Source source =
+      job.required_source("problem.data", "a Data Exchange file, or an array of projections");
+  const bool is_exchange = (source.member.empty() || source.member.ends_with("exchange/data")) &&
+                           has_dataset(source.path, "/exchange/data");
   const auto own = [&](const std::string& name) {
-    return is_exchange && has_dataset(source.path, name) ? std::optional(Source{source.path, name}) : std::nullopt;
+    return is_exchange && has_dataset(source.path, name) ? std::optional(Source{source.path, name})
+                                                         : std::nullopt;
   };
   if (is_exchange) source.member = "/exchange/data";
   data_ = open_array(source);
   const Shape& shape = data_->shape;
   if (shape.size() < 2 || shape.size() > 3 || element_count(shape) == 0) {
-    throw input_error("{}: has the shape {}, but a scan is view x detector, or view x slice x detector", data_->label, format_shape(shape));
+    throw input_error(
+        "{}: has the shape {}, but a scan is view x detector, or view x slice x detector",
+        data_->label, format_shape(shape));
   }
   is_stack = shape.size() == 3;
   views = shape[0];
@@ -53,19 +60,24 @@ Scan::Scan(Job& job) {
 
   const bool has_flat = job.given("problem.flat") || own("/exchange/data_white");
   is_unlabelled = !has_flat && !job.given("problem.values");
-  const std::string values = job.text_or("problem.values", has_flat || job.given("problem.dark") ? "counts" : "attenuation");
+  const std::string values = job.text_or(
+      "problem.values", has_flat || job.given("problem.dark") ? "counts" : "attenuation");
   takes_logarithm_ = values != "attenuation";
   flat_.level = 1;
   if (values == "counts") {
-    if (!has_flat) job.require("problem.flat", "the frames, or the count, without an object; counts mean nothing without them");
+    if (!has_flat)
+      job.require("problem.flat",
+                  "the frames, or the count, without an object; counts mean nothing without them");
     dark_ = open_field(job, "problem.dark", own("/exchange/data_dark"));
     flat_ = open_field(job, "problem.flat", own("/exchange/data_white"));
   } else if (job.given("problem.flat") || job.given("problem.dark")) {
-    throw job.error_at("problem.values", "dark and flat frames belong to \"counts\"; remove them, or this key");
+    throw job.error_at("problem.values",
+                       "dark and flat frames belong to \"counts\"; remove them, or this key");
   }
 }
 
-Scan::Field Scan::open_field(const Job& job, std::string_view key, const std::optional<Source>& own) const {
+Scan::Field Scan::open_field(const Job& job, std::string_view key,
+                             const std::optional<Source>& own) const {
   const auto source = job.given(key) ? job.source(key) : own;
   if (!source) return {nullptr, job.number(key).value_or(0)};
   Field field{open_array(*source)};
@@ -73,7 +85,8 @@ Scan::Field Scan::open_field(const Job& job, std::string_view key, const std::op
   const bool has_slices = shape.size() >= 2 && shape[shape.size() - 2] == slices;
   if (shape.empty() || shape.size() > 3 || element_count(shape) == 0 || shape.back() != detectors ||
       (shape.size() > 1 && !has_slices && (slices > 1 || shape.size() == 3))) {
-    throw input_error("{}: has the shape {}, but must be one or more frames of {}", field.frames->label, format_shape(shape),
+    throw input_error("{}: has the shape {}, but must be one or more frames of {}",
+                      field.frames->label, format_shape(shape),
                       format_shape({data_->shape.begin() + 1, data_->shape.end()}));
   }
   return field;
@@ -107,13 +120,16 @@ Vector Scan::read(Range range, Precision precision) {
   const std::vector<double> dark = mean_of(dark_, range);
   std::vector<double> gains = mean_of(flat_, range);
   for (std::size_t k = 0; k < gains.size(); ++k) gains[k] -= dark[k];
-  for (std::size_t first = 0; first < gains.size(); first += detectors) mark_dead(std::span(gains).subspan(first, detectors));
+  for (std::size_t first = 0; first < gains.size(); first += detectors)
+    mark_dead(std::span(gains).subspan(first, detectors));
   values.view().visit([&]<class Real>(std::span<Real> all) {
     mark_stuck(all, detectors, gains);
     for (std::size_t first = 0; first < all.size(); first += gains.size()) {
       for (std::size_t k = 0; k < gains.size(); ++k) {
         const double read = all[first + k];
-        const double value = !takes_logarithm_ ? read * gains[k] : read > 0 ? -std::log((read - dark[k]) / gains[k]) : NAN;
+        const double value = !takes_logarithm_ ? read * gains[k]
+                             : read > 0        ? -std::log((read - dark[k]) / gains[k])
+                                               : NAN;
         all[first + k] = static_cast<Real>(std::isfinite(value) ? value : NAN);
       }
     }

@@ -23,4 +23,8 @@ std::optional<double> find_center(const Sinogram& whole, const Geometry& geometr
 /// The mean variance of one value.
 double noise_variance(const Sinogram& sinogram, const Geometry& geometry);
 
+/// The power at the finest detail along the detector, as the variance of white noise with that
+/// power.
+double finest_power(const Sinogram& sinogram, std::size_t detectors);
+
 }  // namespace psgd

@@ -13,26 +13,32 @@ namespace {
 
 class Tomography final : public Problem {
  public:
-  Tomography(Geometry geometry, Views views, std::optional<double> ramp) : views_(std::move(views)), projector_(std::move(geometry), views_.values.precision()) {
+  Tomography(Geometry geometry, Views views, std::optional<double> ramp)
+      : views_(std::move(views)), projector_(std::move(geometry), views_.values.precision()) {
     if (!ramp) return;
     const std::size_t length = std::bit_ceil(std::max<std::size_t>(4, views_.detectors * 3 / 2));
     mean_gain_ = 0;
     for (std::size_t k = 0; k <= length / 2; ++k) {
       const double cycles = static_cast<double>(k * views_.detectors) / static_cast<double>(length);
       gains_.push_back(std::min(1.0, (cycles + 0.35) / *ramp));
-      mean_gain_ += (k == 0 || 2 * k == length ? 1 : 2) * gains_.back() / static_cast<double>(length);
+      mean_gain_ +=
+          (k == 0 || 2 * k == length ? 1 : 2) * gains_.back() / static_cast<double>(length);
     }
   }
 
   [[nodiscard]] std::size_t size() const override { return views_.places.size(); }
-  [[nodiscard]] std::size_t id(std::size_t i) const override { return views_.places[i].slice * views_.views + view(i); }
+  [[nodiscard]] std::size_t id(std::size_t i) const override {
+    return views_.places[i].slice * views_.views + view(i);
+  }
   [[nodiscard]] std::size_t values_in(std::size_t /*i*/) const override { return views_.detectors; }
 
   void data(std::size_t i, std::span<double> out) const override {
     copy(views_.values[views_.extent(i)], view_of(out));
     leave_out(i, out);
   }
-  void set_data(std::size_t i, std::span<const double> y) override { copy(view_of(y), views_.values[views_.extent(i)]); }
+  void set_data(std::size_t i, std::span<const double> y) override {
+    copy(view_of(y), views_.values[views_.extent(i)]);
+  }
 
   bool forward(std::size_t i, View x, std::span<double> out) override {
     if (!holds_slice_) projector_.load(x[slice(i)]);
@@ -67,29 +73,63 @@ class Tomography final : public Problem {
     leave_out(i, r);
   }
   [[nodiscard]] double used_values(std::size_t i) const override {
-    return views_.values[views_.extent(i)].visit([](auto y) { return static_cast<double>(std::ranges::count_if(y, [](auto value) { return !std::isnan(value); })); });
+    return views_.values[views_.extent(i)].visit([](auto y) {
+      return static_cast<double>(
+          std::ranges::count_if(y, [](auto value) { return !std::isnan(value); }));
+    });
   }
-  [[nodiscard]] double weight_trace(std::size_t i) const override { return mean_gain_ * used_values(i); }
+  [[nodiscard]] double weight_trace(std::size_t i) const override {
+    return mean_gain_ * used_values(i);
+  }
 
   void study_data(Team& team) override { sample_ = views_.sample(team); }
-  std::optional<double> estimate_sigma(Team& team) override {
-    double variance = 0;
-    for (std::size_t k = 0; k < sample_.size() && team.leads; ++k) variance += noise_variance(sample_[k], projector_.geometry) / static_cast<double>(sample_.size());
-    return std::sqrt(team.sum(variance));
+  std::optional<Misfit> estimate_misfit(Team& team) override {
+    std::array<double, 2> variances{};
+    for (std::size_t k = 0; k < sample_.size() && team.leads; ++k) {
+      variances[0] +=
+          noise_variance(sample_[k], projector_.geometry) / static_cast<double>(sample_.size());
+      variances[1] +=
+          finest_power(sample_[k], views_.detectors) / static_cast<double>(sample_.size());
+    }
+    team.reduce(variances);
+    // An edge's spectrum falls like 1 / f³. What lies beyond the finest detail, and so beyond any
+    // image on this grid, is then a quarter of the power that is seen there.
+    return Misfit{std::sqrt(variances[0]),
+                  std::sqrt(0.25 * std::max(0.0, variances[1] - variances[0]))};
+  }
+  /// A full projection onto one view fits its noise at once, and no other view can take that out
+  /// again. So a step is a part of one: the smaller, the more views and noise there are.
+  void adapt_to_misfit(double relative) override {
+    const Geometry& scan = projector_.geometry;
+    const double clean = std::max(1.0, 0.01 / relative);
+    const double part = clean * std::min(0.4, 22 / static_cast<double>(views_.views));
+    const double ray_spacing =
+        scan.detector_pixel *
+        (scan.is_fan() ? scan.source_to_origin / scan.source_to_detector : 1) / scan.pixel;
+    const double view_norm_square =
+        static_cast<double>(scan.size) * scan.pixel * scan.pixel / std::min(1.0, ray_spacing);
+    if (part < 1.5) description.defaults.max_step = part / view_norm_square;
   }
   Attachments attachments(View /*x*/, const Measurement& /*total*/) override {
-    Array shown{{views_.views, views_.detectors}, Vector(Precision::f32, views_.views * views_.detectors)};
-    copy(view_of(filled(sample_[sample_.size() / 2], views_.detectors)), shown.values);
+    const Array shown{
+        {views_.views, views_.detectors},
+        converted(view_of(filled(sample_[sample_.size() / 2], views_.detectors)), Precision::f32)};
     return {.arrays = {{"preview/data", shown}}};
   }
 
-  void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x, Bounds bounds) override {
+  void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
+                  Bounds bounds) override {
     if (!projector_.is_vectorised()) return Problem::take_steps(stepper, equations, x, bounds);
     for_each_slice(equations, x, [&](std::span<const std::size_t> own) {
       for (const std::size_t i : own) {
         const double square = find_residual(i, x)->weighted;
-        const double length = stepper.length(i, square, stepper.needs_gradient(i, square) ? projector_.gradient_square(view(i), weighted_residual_) : 0);
-        if (length != 0) stepper.tally.gain += projector_.descend(view(i), weighted_residual_, length, bounds);
+        const double length =
+            stepper.length(i, square,
+                           stepper.needs_gradient(i, square)
+                               ? projector_.gradient_square(view(i), weighted_residual_)
+                               : 0);
+        if (length != 0)
+          stepper.tally.gain += projector_.descend(view(i), weighted_residual_, length, bounds);
       }
       projector_.store(x[slice(own.front())]);
     });
@@ -98,7 +138,9 @@ class Tomography final : public Problem {
   Measurement sweep(View x, MutableView gradient) override {
     std::vector<std::size_t> equations(size());
     std::iota(equations.begin(), equations.end(), 0);
-    std::ranges::stable_sort(equations, {}, [&](std::size_t i) { return std::pair(slice(i).begin, projector_.uses_columns(view(i))); });
+    std::ranges::stable_sort(equations, {}, [&](std::size_t i) {
+      return std::pair(slice(i).begin, projector_.uses_columns(view(i)));
+    });
     Measurement total;
     for_each_slice(equations, x, [&](std::span<const std::size_t> own) {
       std::vector<std::vector<double>> residuals;
@@ -110,7 +152,8 @@ class Tomography final : public Problem {
       }
       if (gradient.size == 0) return;
       projector_.clear();
-      for (std::size_t k = own.size(); k-- > 0;) projector_.back_project(view(own[k]), residuals[k]);
+      for (std::size_t k = own.size(); k-- > 0;)
+        projector_.back_project(view(own[k]), residuals[k]);
       projector_.add_to(gradient[slice(own.front())]);
     });
     return total;
@@ -134,7 +177,8 @@ class Tomography final : public Problem {
   void for_each_slice(std::span<const std::size_t> equations, View x, Action&& action) {
     holds_slice_ = true;
     while (!equations.empty()) {
-      const auto end = std::ranges::find_if(equations, [&](std::size_t i) { return slice(i) != slice(equations.front()); });
+      const auto end = std::ranges::find_if(
+          equations, [&](std::size_t i) { return slice(i) != slice(equations.front()); });
       projector_.load(x[slice(equations.front())]);
       action(equations.first(end - equations.begin()));
       equations = equations.subspan(end - equations.begin());
@@ -153,8 +197,10 @@ class Tomography final : public Problem {
 
 }  // namespace
 
-std::unique_ptr<Problem> make_tomography(Geometry geometry, Views views, std::optional<double> ramp) {
-  Description description{.equations = views.slices * views.views, .precision = views.values.precision()};
+std::unique_ptr<Problem> make_tomography(Geometry geometry, Views views,
+                                         std::optional<double> ramp) {
+  Description description{.equations = views.slices * views.views,
+                          .precision = views.values.precision()};
   description.set_shape({views.slices, geometry.size, geometry.size});
   description.block_size = geometry.size * geometry.size;
   auto problem = std::make_unique<Tomography>(std::move(geometry), std::move(views), ramp);

@@ -12,7 +12,8 @@ namespace psgd {
 /// The views of one shard, and their data. A shard is a run of slices, of which the first and the
 /// last may be shared with its neighbours; those are divided so that each part has all directions.
 struct Views {
-  Views(std::size_t slice_count, std::size_t view_count, std::size_t detector_count, Shard shard, Precision precision);
+  Views(std::size_t slice_count, std::size_t view_count, std::size_t detector_count, Shard shard,
+        Precision precision);
 
   struct Place {
     std::size_t slice;

@@ -1,4 +1,4 @@
-#include "setup/derivative.hpp"
+#include "problem/derivative.hpp"
 
 #include <cmath>
 
@@ -40,15 +40,19 @@ Vector random_vector(Precision precision, std::size_t size, std::uint64_t stream
   const Random random(1, Purpose::probe, stream);
   Vector v(precision, size);
   v.view().visit([&]<class Real>(std::span<Real> values) {
-    for (std::size_t k = 0; k < size; ++k) values[k] = static_cast<Real>((random.uniform(2 * k) < 0.5 ? -1 : 1) * (0.5 + random.uniform(2 * k + 1)));
+    for (std::size_t k = 0; k < size; ++k)
+      values[k] = static_cast<Real>((random.uniform(2 * k) < 0.5 ? -1 : 1) *
+                                    (0.5 + random.uniform(2 * k + 1)));
   });
   return v;
 }
 
-std::optional<std::vector<double>> apply_derivative(Problem& problem, std::size_t i, View x, View v, double h) {
+std::optional<std::vector<double>> apply_derivative(Problem& problem, std::size_t i, View x, View v,
+                                                    double h) {
   std::vector<double> ahead(problem.values_in(i));
   std::vector<double> behind(ahead.size());
-  if (!problem.forward(i, moved(x, h, v), ahead) || !problem.forward(i, moved(x, -h, v), behind)) return std::nullopt;
+  if (!problem.forward(i, moved(x, h, v), ahead) || !problem.forward(i, moved(x, -h, v), behind))
+    return std::nullopt;
   for (std::size_t k = 0; k < ahead.size(); ++k) ahead[k] = (ahead[k] - behind[k]) / (2 * h);
   return ahead;
 }
@@ -63,7 +67,8 @@ double equation_norm_square(Problem& problem, std::size_t i, View x) {
   std::vector<double> w = to_doubles(random_vector(Precision::f64, problem.values_in(i), i));
   for (double& value : w) value += 1;  // the largest direction of a model is often a smooth one
   return power_iteration(pulled_back(w), w.size() == 1 ? 1 : 12, [&](View v) {
-    return pulled_back(apply_derivative(problem, i, x, v, difference_width(x)).value_or(std::vector<double>(w.size())));
+    return pulled_back(apply_derivative(problem, i, x, v, difference_width(x))
+                           .value_or(std::vector<double>(w.size())));
   });
 }
 
@@ -85,9 +90,7 @@ double whole_norm_square(Problem& problem, View x, Team& team) {
     for (std::size_t k = 0; k < change.size(); ++k) change[k] = (change[k] - base[k]) / h;
     Vector out(x.precision, x.size);
     problem.add_all_adjoints(x, change, out);
-    std::vector<double> sum = to_doubles(out);
-    team.reduce(sum);
-    copy(view_of(sum), out);
+    sum_over(team, out);
     return out;
   });
 }

@@ -1,0 +1,37 @@
+# For a cluster where you are not root; see docs/install.md.
+name: psgd
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - fortran-compiler
+  - cmake >=3.25
+  - ninja
+  - openmpi >=5
+  - hdf5
+  - libboost-devel
+  - eigen
+  - cli11
+  - fast_float
+  - fmt
+  - libhwy
+  - libmatio
+  - libpng
+  - libtiff
+  - libzip
+  - nlohmann_json
+  - onednn
+  - random123
+  - tomlplusplus
+  - xxhash
+  - zlib
+  # For the tests.
+  - gtest
+  - python >=3.11
+  - h5py
+  - pillow
+  - pytest
+  - scipy
+  - tifffile

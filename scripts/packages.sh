@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: what they need from Debian 12, and how they get it.
+
+# shellcheck disable=SC2034
+build_packages=(
+  g++ gfortran make cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-dev
+  libboost-serialization-dev libeigen3-dev libcli11-dev libdnnl-dev libfast-float-dev libfmt-dev
+  libhwy-dev libmatio-dev libpng-dev librandom123-dev libtiff-dev libtomlplusplus-dev
+  libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+)
+# shellcheck disable=SC2034
+test_packages=(
+  libgtest-dev dataset-fashion-mnist chromium git dpkg-dev file python3-h5py python3-pil
+  python3-pytest python3-scipy python3-tifffile
+)
+
+# An active environment from environment.yml brings its own libraries.
+in_conda_environment() {
+  [[ -n ${CONDA_PREFIX:-} && -e $CONDA_PREFIX/include/hwy/highway.h && -e $CONDA_PREFIX/include/mpi.h ]]
+}
+
+install_packages() {
+  if in_conda_environment; then return; fi
+  if ! command -v apt-get >/dev/null; then
+    echo "This is no Debian system. It needs the equivalents of these packages, or environment.yml:" >&2
+    echo "  $*" >&2
+    return
+  fi
+  local missing=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  if ((${#missing[@]} == 0)); then return; fi
+  local as_root=()
+  if ((EUID != 0)); then as_root=(sudo); fi
+  echo "Installing ${missing[*]}" >&2
+  if ! "${as_root[@]}" apt-get update -qq ||
+    ! "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; then
+    echo "These packages are missing, and could not be installed: ${missing[*]}" >&2
+    echo "Ask for them, or use environment.yml, which needs no root (docs/install.md)." >&2
+    exit 1
+  fi
+}
+
+# Open MPI refuses root, and more ranks than cores, unless it is told.
+allow_any_mpirun() {
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+}
