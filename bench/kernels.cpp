@@ -63,8 +63,8 @@ void report_kinds() {
   const Vector weights = random_vector(Precision::f32, std::size_t{9} * 256, 0);
   const Vector in = random_vector(Precision::f32, features.size(), 1);
   Vector out = in;
-  for (const auto& library : {std::pair("U-net convolution, oneDNN", make_onednn_conv3),
-                              std::pair("U-net convolution, Eigen", make_eigen_conv3)}) {
+  for (const auto& library : {std::pair("U-net convolution, oneDNN", &make_onednn_conv3),
+                              std::pair("U-net convolution, Eigen", &make_eigen_conv3)}) {
     const auto convolution = library.second(features);
     report(library.first, 18.0 * 16 * static_cast<double>(features.size()), "GFLOP/s",
            [&] { convolution->forward(weights, in, out); });

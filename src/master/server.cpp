@@ -2,21 +2,10 @@
 
 #include <cmath>
 
+#include "method/conjugate.hpp"
 #include "numerics/kernels.hpp"
 
 namespace psgd {
-namespace {
-
-/// Removes from the gradient what would undo the last step. A projective step along the rest lands
-/// in both half-spaces, so it is monotone too, and it does not zigzag.
-void conjugate(View gradient, Vector& direction) {
-  if (direction.empty()) direction = Vector(gradient.precision, gradient.size);
-  const double undone = -dot(gradient, direction);
-  scale(direction, undone > 0 ? undone / squared_norm(direction) : 0);
-  add_scaled(1, gradient, direction);
-}
-
-}  // namespace
 
 Server::Server(Problem& problem, const Settings& settings, View truth, RunState& state,
                Transport& transport, Observer& observer)
@@ -191,18 +180,21 @@ void Server::take_whole_step(const Snapshot& pass) {
         "derivative",
         state_.steps);
   }
-  if (settings_.conjugate) conjugate(pass.gradient, state_.direction);
-  const View direction = settings_.conjugate ? state_.direction.view() : pass.gradient.view();
   // Steps must not cease in a weighted norm while the plain residual is still above its noise.
   const Measurement& total = pass.total;
-  const double delta =
-      std::min(settings_.whole_delta,
-               settings_.plain_delta *
-                   std::sqrt(total.weighted_square / std::max(total.residual_square, 1e-300)));
-  Stepper stepper(settings_.rule, {&delta, 1}, Random(settings_.seed, Purpose::theta),
-                  state_.steps);
+  const double weight = std::sqrt(total.weighted_square / std::max(total.residual_square, 1e-300));
+  double delta = std::min(settings_.whole_delta, settings_.plain_delta * weight);
+  View direction = pass.gradient;
+  StepRule rule = settings_.rule;
+  if (settings_.conjugate) {
+    conjugate_direction(state_, pass.gradient);
+    delta = reachable_level(state_, std::sqrt(total.weighted_square), delta);
+    direction = state_.direction;
+    rule.max_step = std::min(rule.max_step, trusted_step(state_));
+  }
+  Stepper stepper(rule, {&delta, 1}, Random(settings_.seed, Purpose::theta), state_.steps);
   const double length = stepper.length(0, total.weighted_square, squared_norm(direction));
-  iterate_.add(-length, direction, {{0, state_.x.size()}});
+  if (length != 0) iterate_.add(-length, direction, {{0, state_.x.size()}});
   ++state_.steps;
   ++state_.updates;
   state_.skipped += stepper.tally.skipped;

@@ -17,8 +17,7 @@ class Network : public testing::TestWithParam<const char*> {
     scratch_.write_array("in.npy", {rows, columns}, inputs);
     scratch_.write_array("out.npy", {rows, targets.size() / rows}, targets);
     return LocalRun(
-        scratch_.job(fmt::format("kind = 'network'\ninputs = 'in.npy'\ntargets = 'out.npy'\ninit = "
-                                 "'uniform'\ntask = '{}'\n{}\n[method]\nprecision = '{}'",
+        scratch_.job(fmt::format("kind = 'network'\ninputs = 'in.npy'\ntargets = 'out.npy'\ntask = '{}'\n{}\n[method]\nprecision = '{}'",
                                  outputs == 0 ? "classify" : "regress", keys, precision)));
   }
 
@@ -26,8 +25,8 @@ class Network : public testing::TestWithParam<const char*> {
 };
 
 TEST_P(Network, GradientMatchesFiniteDifferences) {
-  for (const char* keys : {"hidden = [9, 8]\nactivation = {}\noutput = 'linear'",
-                           "hidden = [5]\nactivation = 'tanh'\noutput = {}"}) {
+  for (const char* keys : {"init = 'uniform'\nhidden = [9, 8]\nactivation = {}\noutput = 'linear'",
+                           "init = 'uniform'\nhidden = [5]\nactivation = 'tanh'\noutput = {}"}) {
     const LocalRun run = load(5, 8, fmt::format(fmt::runtime(keys), GetParam()), "double");
     expect_adjoint(run.problem(), run.state.x, 1e-7, 1e-5);
   }

@@ -21,7 +21,9 @@ TEST(Prior, GradientsMatchFiniteDifferences) {
          {"prior={kind='relu'}", "prior={kind='relu',linearized=true}", "prior={kind='unet'}"}) {
       SCOPED_TRACE(job + prior);
       const LocalRun run(scratch.job(job, {prior, "prior.channels=4", "method.precision=double"}));
-      expect_adjoint(run.problem(), run.state.x, 1e-9, 1e-4);
+      Vector x = run.state.x;  // off the start, where some pixels lie exactly on the bound
+      add_scaled(0.01, random_vector(Precision::f64, x.size(), 9), x);
+      expect_adjoint(run.problem(), x, 1e-9, 1e-4);
     }
   }
 }

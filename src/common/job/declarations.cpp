@@ -81,7 +81,7 @@ const std::vector<Option>& all_options() {
     {"problem.pixel", "tomography", number, {}, positive, "(a detector pixel at the axis)", "The width of an image pixel."},
     {"problem.slices.from", "tomography", integer, {}, from_zero, "(0)", "The first slice to reconstruct."},
     {"problem.slices.to", "tomography", integer, {}, from_one, "(all)", "The end of the slices, left out."},
-    {"problem.ramp", "tomography", number | off, {}, positive, "(0.3 × the workers on a slice; under a prior a fifth of the detector's width)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
+    {"problem.ramp", "tomography", number | off, {}, positive, "(0.3 × the workers on a slice; under relu the views over π, under unet the views)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
 
     {"problem.image", "deblur", file, {}, any, "(required without `[simulate]`)", "The blurred image: rows × columns, or rows × columns × channels."},
     {"problem.psf", "deblur", file, {}, any, "(required)", "The kernel, centred at index size / 2 and scaled to sum 1; or a table with the key below."},
@@ -92,8 +92,8 @@ const std::vector<Option>& all_options() {
 
     {"prior.kind", priors, 0, {"relu", "unet"}, any, "", "An untrained network that generates the unknown."},
     {"prior.channels", priors, integer, {}, {.low = 2, .high = 1e9}, "(32 for relu, 16 for unet)", "The network's width."},
-    {"prior.smoothness", priors, number, {}, from_zero, "(1.5)", "The width in pixels of relu's Gaussian smoothing."},
-    {"prior.init_scale", priors, number, {}, positive, "(0.01 for relu, 1 for unet)", "The size of the random start; for relu, relative to the size of the unknown."},
+    {"prior.smoothness", priors, number, {}, from_zero, "(1)", "The width in pixels of relu's Gaussian smoothing."},
+    {"prior.init_scale", priors, number, {}, positive, "(0.05 for relu, 1 for unet)", "The size of the random start; for relu, relative to the size of the unknown."},
     {"prior.linearized", priors, flag, {}, any, "(false)", "Replace relu by its linearisation."},
     {"prior.subspace", priors, file, {}, any, "", "For unet, a file from `psgd_mpi pretrain`; only its directions are searched."},
 

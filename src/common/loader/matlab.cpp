@@ -49,6 +49,19 @@ Element element_of(matio_types type) {
   return {kind, Mat_SizeOf(type), std::endian::native == std::endian::big};
 }
 
+/// matio fills in what a truncated version 5 file lacks. Each variable there begins with its length.
+bool is_cut_short(const std::filesystem::path& path) {
+  const auto stream = open_stream(path);
+  const Element word{'u', 4, stream->read_text(128).ends_with("MI")};
+  std::uint64_t offset = 128;
+  for (std::string tag; (tag = stream->read_text(8)).size() == 8; stream->seek(offset)) {
+    std::vector<double> type_and_length(2);
+    word.convert(tag.data(), view_of(type_and_length));
+    offset += 8 + static_cast<std::uint64_t>(type_and_length[1]);
+  }
+  return offset > stream->size().value_or(offset);
+}
+
 class MatlabSparse final : public SparseArray {
  public:
   MatlabSparse(const std::string& name, Variable owner, const matvar_t& variable)
@@ -92,6 +105,8 @@ std::unique_ptr<ArraySource> open_matlab(const Source& source) {
   const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(
       Mat_Open(source.path.c_str(), MAT_ACC_RDONLY), Mat_Close);
   if (!file) throw damaged();
+  logged_fault() = "its last variable is cut short";
+  if (Mat_GetVersion(file.get()) == MAT_FT_MAT5 && is_cut_short(source.path)) throw damaged();
 
   std::map<std::string, double> sizes;
   std::vector<std::string> names;

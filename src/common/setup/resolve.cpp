@@ -142,9 +142,11 @@ class Resolver {
     const std::size_t largest_shard = std::ranges::max(settings_.shard_sizes);
     settings_.local_steps = job_.count_or(
         "parallel.local_steps", std::clamp<std::size_t>(defaults_.local_steps, 1, largest_shard));
-    settings_.max_merge =
-        job_.number_or("parallel.max_merge",
-                       !method_.projective || has_rough_noise_ ? 1 / writers : defaults_.max_merge);
+    // Under rough noise, updates are averaged. With many equations that would be so smooth a path
+    // that it meets the discrepancy too early.
+    const double boost = std::clamp(static_cast<double>(problem_.description.equations) / 170, 1.0, 3.0);
+    const double usual = !method_.projective ? 1 / writers : has_rough_noise_ ? std::min(1.0, boost / writers) : defaults_.max_merge;
+    settings_.max_merge = job_.number_or("parallel.max_merge", usual);
     settings_.lockstep = workers == 1 || *job_.flag("parallel.deterministic");
     settings_.balanced =
         defaults_.balanced || (has_rough_noise_ && defaults_.norm_sampling_is_exact);
@@ -197,10 +199,10 @@ class Resolver {
     stop.stalls =
         stop.patience || (!job_.is_off("stop.patience") &&
                           (stops_itself || (stop.discrepancy && !defaults_.ends_by_budget)));
-    stop.least_patience =
-        (method_.whole ? std::max(50.0, defaults_.least_patience) : defaults_.least_patience) *
-        epoch;
-    stop.least_progress = defaults_.least_progress;
+    const bool is_slower = method_.whole && name_ != defaults_.method;
+    stop.least_patience = std::max(is_slower ? 50.0 : 0.0, defaults_.least_patience) * epoch;
+    // The kind's threshold is for its own method; a slower one would seem to stall at once.
+    stop.least_progress = defaults_.least_progress * (is_slower ? 0.1 : 1);
   }
 
   double first_residual() {

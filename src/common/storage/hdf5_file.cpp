@@ -157,7 +157,9 @@ std::vector<std::string> Hdf5File::datasets() const {
       static_cast<std::vector<std::string>*>(list)->push_back(std::string("/") + name);
     return H5Oclose(object);
   };
-  checked(H5Lvisit(id_, H5_INDEX_NAME, H5_ITER_INC, collect, &names));
+  // Asked to sort them itself, the library crashes on a damaged group.
+  checked(H5Lvisit(id_, H5_INDEX_NAME, H5_ITER_NATIVE, collect, &names));
+  std::ranges::sort(names);
   return names;
 }
 

@@ -41,24 +41,26 @@ class Prior final : public Problem {
   bool add_adjoint(std::size_t i, View w, std::span<const double> values,
                    MutableView out) override {
     bool evaluated = false;
-    pull_back(w, out, [&](MutableView gradient) {
+    pull_back(w, out, false, [&](MutableView gradient) {
       evaluated = inner_->add_adjoint(i, image_, values, gradient);
     });
     return evaluated;
   }
 
   void add_all_adjoints(View w, std::span<const double> values, MutableView out) override {
-    pull_back(w, out,
+    pull_back(w, out, false,
               [&](MutableView gradient) { inner_->add_all_adjoints(image_, values, gradient); });
   }
 
   Measurement sweep(View w, MutableView out) override {
     if (out.size == 0) return inner_->sweep(image_of(w), {});
     Measurement total;
-    pull_back(w, out, [&](MutableView gradient) { total = inner_->sweep(image_, gradient); });
+    pull_back(w, out, true, [&](MutableView gradient) { total = inner_->sweep(image_, gradient); });
     return total;
   }
 
+  /// The residual of a network does not fall steadily, so a run that stalls returns its lowest.
+  [[nodiscard]] Metrics metrics(const Measurement& total) const override { return {{selection_metric, std::sqrt(total.residual_square)}}; }
   std::optional<Vector> present(View w) override { return Vector::copy_of(image_of(w)); }
   Attachments attachments(View w, const Measurement& total) override {
     return inner_->attachments(image_of(w), total);
@@ -80,15 +82,19 @@ class Prior final : public Problem {
     return image_;
   }
 
+  /// A clipped pixel has no derivative, and would stay clipped for good. With `frees_pixels` its
+  /// gradient counts where a step would bring it back, as in a projected gradient method.
   template <class Action>
-  void pull_back(View w, MutableView out, Action&& find_image_gradient) {
+  void pull_back(View w, MutableView out, bool frees_pixels, Action&& find_image_gradient) {
     image_of(w);
     Vector gradient(w.precision, base_.size());
     find_image_gradient(gradient);
     gradient.view().visit([&]<class Real>(std::span<Real> values) {
-      for (std::size_t k = 0; k < values.size(); ++k)
-        values[k] *=
-            image_.as<Real>()[k] == unclipped_.as<Real>()[k] ? static_cast<Real>(unit_) : 0;
+      for (std::size_t k = 0; k < values.size(); ++k) {
+        const Real excess = unclipped_.as<Real>()[k] - image_.as<Real>()[k];
+        const bool counts = excess == 0 || (frees_pixels && (excess > 0) == (values[k] > 0));
+        values[k] *= counts ? static_cast<Real>(unit_) : 0;
+      }
     });
     generator_->add_pull_back(w, layout_.to_planes(std::move(gradient)), out);
   }
@@ -136,8 +142,8 @@ GeneratorOptions prior_options(Job& job, const Description& description) {
         "prior.kind",
         R"(unet makes images, and this unknown is a vector; use "relu", or give the problem a shape)");
   const GeneratorOptions options{job.count_or("prior.channels", is_relu ? 32 : 16),
-                                 is_relu ? job.number_or("prior.smoothness", 1.5) : 0,
-                                 job.number_or("prior.init_scale", is_relu ? 0.01 : 1),
+                                 is_relu ? job.number_or("prior.smoothness", 1) : 0,
+                                 job.number_or("prior.init_scale", is_relu ? 0.05 : 1),
                                  chosen_seed(job)};
   if (options.init_scale < 1e-20)
     throw job.error_at("prior.init_scale",
@@ -179,8 +185,8 @@ std::unique_ptr<Problem> wrap_in_prior(Job& job, std::unique_ptr<Problem> inner,
                                  .conjugate = true,
                                  .misfit_over_noise = own.misfit_over_noise,
                                  .epochs = 5000,
-                                 .least_progress = 0.05,
-                                 .least_patience = is_relu ? 50.0 : 300.0};
+                                 .least_progress = is_relu ? 0.15 : 0.03,
+                                 .least_patience = is_relu ? 12.0 : 150.0};
   return prior;
 }
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
+#include <numbers>
 
 #include "base/text.hpp"
 #include "numerics/kernels.hpp"
@@ -161,12 +161,10 @@ std::unique_ptr<Problem> load_tomography(Job& job, Team& team) {
   const double center = geometry.center =
       job.number("problem.center").value_or(found.value_or(geometry.center));
   const Defaults defaults = defaults_for(views, team.shard.count);
-  // It speeds up the slow network of a prior, and keeps many workers from repeating each other.
-  const double widest_ramp = static_cast<double>(geometry.detectors) / 5;
-  const double usual_ramp =
-      job.given("prior")
-          ? widest_ramp
-          : std::min(widest_ramp, K("RAMP", 0.3) * static_cast<double>(*defaults.writers));
+  // Views overlap below views / π cycles. A U-net is so slow in fine detail that it gains from more.
+  const auto view_count = static_cast<double>(views.views);
+  const double for_prior = job.text("prior.kind") == "unet" ? view_count : view_count / std::numbers::pi;
+  const double usual_ramp = std::min(static_cast<double>(geometry.detectors) / 5, job.given("prior") ? for_prior : K("RAMP", 0.3) * static_cast<double>(*defaults.writers));
   const auto ramp =
       job.switchable_or("problem.ramp", usual_ramp > 1 ? std::optional(usual_ramp) : std::nullopt);
 

@@ -1,0 +1,116 @@
+"""Against ASTRA's CPU algorithms, on synthetic scans."""
+
+import astra
+import h5py
+import numpy as np
+import subprocess
+from collections.abc import Iterator
+from harness import (
+    AGAINST_PEER,
+    Job,
+    Table,
+    faster,
+    first_reaching,
+    peak_memory,
+    seconds_to,
+    solve,
+    stepping_seconds,
+    timed,
+)
+from itertools import islice
+from synthetic import Array, ellipse_image, ellipse_sinogram, relative_error, with_noise
+
+SCAN: Job = {"problem.kind": "tomography", "problem.data": "y.npy", "problem.angles.to": 180}
+SCAN_SEARCH: Job = {**SCAN, "problem.truth": "x.npy", "stop.epochs": 8, "output.history_every": 0.1}
+
+
+def half_turn(views: int) -> Array:
+    return np.arange(views) * np.pi / views
+
+
+def make_projector(size: int, views: int) -> int:
+    rays = astra.create_proj_geom("parallel", 1, size, half_turn(views))
+    return int(astra.create_projector("linear", rays, astra.create_vol_geom(size, size)))
+
+
+def astra_run(name: str, sinogram: Array, truth: Array, chunk: int) -> Iterator[tuple[float, float]]:
+    """The seconds that each `chunk` of non-negative iterations takes, and the error after it."""
+    projector = make_projector(len(truth), len(sinogram))
+    image = astra.data2d.create("-vol", astra.projector.volume_geometry(projector), 0)
+    data = astra.data2d.create("-sino", astra.projector.projection_geometry(projector), sinogram)
+    options = {"ProjectorId": projector, "ProjectionDataId": data, "ReconstructionDataId": image}
+    algorithm = astra.algorithm.create({"type": name, "option": {"MinConstraint": 0}, **options})
+    while True:
+        seconds = timed(lambda: astra.algorithm.run(algorithm, chunk))
+        yield seconds, relative_error(astra.data2d.get(image), truth)
+
+
+def save_exact_scan() -> tuple[Array, Array]:
+    """512², 360 views, from ASTRA's own projector: five of its sweeps then get far."""
+    truth = ellipse_image(512)
+    sinogram = astra.create_sino(truth, make_projector(512, 360))[1]
+    np.save("x", truth)
+    np.save("y", sinogram)
+    return sinogram, truth
+
+
+def speed() -> Table:
+    yield AGAINST_PEER
+    exact, truth = save_exact_scan()
+    for name, sinogram, keys in [
+        ("exact data", exact, {"noise.estimate": False}),
+        ("closed-form data", ellipse_sinogram(512, half_turn(360)), {}),
+    ]:
+        np.save("y", sinogram)
+        times, errors = zip(*islice(astra_run("SART", sinogram, truth, 360), 5), strict=True)
+        job = {**SCAN_SEARCH, **keys}
+        if keys:
+            yield faster("a sweep; SART", min(stepping_seconds(job, 720) / 2 for _ in range(3)), min(times), 6)
+        ours = seconds_to(job, "error", errors[-1])
+        yield faster(f"{name}: to SART's five-sweep error of {errors[-1]:.3f}", ours, sum(times), 8)
+        one, many = (first_reaching(solve({**job, "stop.epochs": 16}, n), "error", errors[-1]) for n in (1, 16))
+        yield [f"{name}: equations of 15 workers, and of one", str(many), str(one), f"{many / one:.2f}×", "≤ 2×"]
+
+
+def stopping() -> Table:
+    yield ["scan", "noise", "estimate / noise", "our error", "ASTRA's best", "ratio (target ≤ 1.15)"]
+
+    def best(name: str, sinogram: Array, truth: Array, chunk: int) -> float:
+        least = np.inf
+        for _, error in islice(astra_run(name, sinogram, truth, chunk), 80):
+            if error > 1.02 * least:
+                break
+            least = min(least, error)
+        return least
+
+    truth = ellipse_image(128)
+    np.save("x", truth)
+    for views in (180, 60, 30):
+        exact = ellipse_sinogram(128, half_turn(views))
+        for level in (0.005, 0.02, 0.05):
+            sinogram = with_noise(exact, level, 1)
+            np.save("y", sinogram)
+            ours = solve({**SCAN, "problem.truth": "x.npy"})
+            peer = min(best("SIRT", sinogram, truth, 10), best("SART", sinogram, truth, views // 3))
+            figures = [ours["delta"] / level / np.linalg.norm(exact), ours["error"], peer, ours["error"] / peer]
+            yield [f"128², {views} views", f"{level:.1%}", *(f"{value:.3f}" for value in figures)]
+
+
+def stack() -> Table:
+    yield ["64 slices of 512² at 9 ranks", "largest worker", "limit", "server", "limit"]
+    sinogram = np.float32(with_noise(ellipse_sinogram(512, half_turn(360)), 0.02, 0))
+    with h5py.File("y.h5", "w") as file:
+        file["y"] = np.repeat(sinogram[:, None], 64, axis=1)
+    # The result of a job that takes no step is a float TIFF of its start.
+    shape = {"problem.kind": "linear", "problem.shape": [360, 64, 512], "problem.start": "y.h5"}
+    with open("A.mtx", "w") as text:
+        text.write(f"%%MatrixMarket matrix coordinate real general\n1 {sinogram.size * 64} 1\n1 1 1\n")
+    np.save("b", [1.0])
+    solve({**shape, "problem.matrix": "A.mtx", "problem.rhs": "b.npy", "stop.steps": 0})
+    subprocess.run(["mv", "out/x.tif", "y.tif"], check=True)
+    volume, data = 4 * 64 * 512**2, 4 * 64 * sinogram.size
+    for source in ("y.h5", "y.tif"):
+        job = {**SCAN, "problem.data": source, "stop.epochs": 1.2, "output.checkpoint_every": "2s"}
+        server, *workers = peak_memory(solve(job, 9))
+        sizes = [max(workers), (volume + data) / 3 + 40e6, server, 3 * volume + 40e6]
+        yield [source, *(f"{size / 1e6:.0f} MB" for size in sizes)]

@@ -1,0 +1,45 @@
+"""Runs each benchmark beside its peer, on equal cores, and prints Markdown."""
+
+import argparse
+import harness
+import imaging
+import networks
+import os
+import scaling
+import systems
+import tempfile
+from pathlib import Path
+
+BENCHMARKS = {
+    "mnist": networks.mnist,
+    "table": networks.table,
+    "unet": networks.unet,
+    "tomography": imaging.speed,
+    "stopping": imaging.stopping,
+    "stack": imaging.stack,
+    "sparse": systems.sparse,
+    "checkpoints": systems.checkpoints,
+    "growth": systems.growth,
+    "kernels": systems.kernels,
+    "cores": scaling.cores,
+    "sleep": scaling.sleep,
+    "tcp": scaling.tcp,
+    "simulation": scaling.simulation,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"unknown: {', '.join(unknown)}")
+    os.sched_setaffinity(0, harness.CORES[:1])
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            print(f"\n### {name}\n", flush=True)
+            for number, row in enumerate(BENCHMARKS[name]()):
+                print("| " + " | ".join(row) + " |", flush=True)
+                if number == 0:
+                    print("| --- " * len(row) + "|")
+            os.chdir(Path.home())

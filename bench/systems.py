@@ -1,0 +1,94 @@
+"""Sparse systems against LSQR; the cost of checkpoints; growth with the data; the kernels."""
+
+import numpy as np
+import scipy.sparse
+import scipy.sparse.linalg
+import subprocess
+import synthetic_gas
+from harness import AGAINST_PEER, BIN, ROOT, Job, Table, faster, peak_memory, seconds_to, solve, timed
+from pathlib import Path
+from synthetic import Array, relative_error
+
+SPARSE: Job = {"problem.kind": "linear", "problem.matrix": "A.npz", "problem.rhs": "b.npy"}
+
+
+def save_sparse(rows: int, columns: int) -> tuple[scipy.sparse.csr_matrix, Array]:
+    """A consistent system with ten normal entries a row."""
+    random = np.random.default_rng(0)
+    parts = random.normal(size=10 * rows), random.integers(0, columns, 10 * rows), 10 * np.arange(rows + 1)
+    matrix = scipy.sparse.csr_matrix(parts, (rows, columns))
+    matrix.sum_duplicates()
+    truth = random.normal(size=columns)
+    scipy.sparse.save_npz("A.npz", matrix, compressed=False)
+    np.save("x", truth)
+    np.save("b", matrix @ truth)
+    return matrix, truth
+
+
+def sparse() -> Table:
+    yield AGAINST_PEER
+    matrix, truth = save_sparse(2_000_000, 100_000)
+    rhs = matrix @ truth
+
+    def lsqr(iterations: int) -> Array:
+        return scipy.sparse.linalg.lsqr(matrix, rhs, atol=0, btol=0, iter_lim=iterations)[0]
+
+    needed = next(k for k in range(6, 99) if relative_error(lsqr(k), truth) <= 1e-6)
+    peer = min(timed(lambda: lsqr(needed)) for _ in range(2))
+    job = {**SPARSE, "problem.truth": "x.npy", "stop.steps": 4_000_000, "output.history_every": 0.1}
+    yield faster("2,000,000 × 100,000 to error 1e-6; LSQR", seconds_to(job, "error", 1e-6, seeds=1), peer, 5)
+
+
+def checkpoints() -> Table:
+    yield ["10 million unknowns at 2 ranks", "steps a second", "cost (target < 3%)"]
+    save_sparse(1_000_000, 10_000_000)
+    job = {**SPARSE, "stop.epochs": 1e9, "stop.wall_time": "24s", "method.average": False}
+    speeds: dict[str, list[float]] = {"1h": [], "10s": []}
+    for every in ("1h", "10s", "10s", "1h"):
+        history = solve({**job, "output.checkpoint_every": every}, 2)["history"]
+        speeds[every].append(history["step"][-2] / history["seconds"][-2])
+    without, periodic = np.mean(speeds["1h"]), np.mean(speeds["10s"])
+    yield ["no periodic checkpoint", f"{without:,.0f}", ""]
+    yield ["one every 10 s", f"{periodic:,.0f}", f"{1 - periodic / without:.1%}"]
+
+
+def job_of_size(kind: str, size: int) -> Job:
+    """The unknowns stay as they are, except in deblurring, where the data is an image too."""
+    random = np.random.default_rng(0)
+    if kind == "linear":
+        save_sparse(300_000 * size, 50_000)
+        return SPARSE
+    if kind == "network":
+        synthetic_gas.write(Path(f"gas{size}.txt"), 200_000 * size, 0)
+        return {"problem.table": f"gas{size}.txt", "problem.task": "regress", "problem.target": 19}
+    if kind == "tomography":
+        np.save("y", random.random((200 * size, 256)))
+        return {"problem.data": "y.npy", "problem.values": "attenuation", "problem.angles.to": 180}
+    if kind == "deblur":
+        np.save("y", random.random((512 * size, 1024)))
+        return {"problem.image": "y.npy", "problem.psf.gaussian": 2}
+    options = {"problem.options.seconds": 0, "problem.options.equations": 20_000 * size}
+    return {"problem.library": ROOT / "build/plugins/libsleep.so", **options}
+
+
+def growth() -> Table:
+    yield ["ten times the data", "time an epoch (≤ 12×)", "worker's memory (≤ 11×)", "server's memory"]
+    for kind in ("linear", "network", "tomography", "deblur", "plugin"):
+        figures = []
+        for size in (1, 10):
+            job = {"problem.kind": kind, **job_of_size(kind, size), "stop.epochs": 2}
+            if kind in ("tomography", "deblur"):
+                job["noise.estimate"] = False
+            results = [solve(job, 2) for _ in range(2)]
+            seconds = min(result["history"]["seconds"][-1] for result in results)
+            figures.append([seconds, *reversed(peak_memory(results[0]))])
+        yield [kind, *(f"{large / small:.2f}×" for small, large in zip(*figures, strict=True))]
+
+
+def kernels() -> Table:
+    yield ["kernel", "rate", "share of its limit"]
+    lines = subprocess.check_output([BIN / "bench_kernels"], text=True).splitlines()
+    rows = [line.split("\t") for line in lines]
+    limits = {unit: float(rate) for name, rate, unit in rows if name.startswith("limit")}
+    for name, rate, unit in rows:
+        yield [name, f"{rate} {unit}", f"{float(rate) / limits[unit]:.0%}"]

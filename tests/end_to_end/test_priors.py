@@ -1,0 +1,87 @@
+import h5py
+import numpy as np
+import pytest
+import scipy.linalg
+from lab import LINEAR, PHANTOM
+from synthetic import relative_error, with_noise
+
+NOISE = {"simulate": {"noise": 0.02}}
+
+
+def decibels_above(result, other):
+    return 20 * np.log10(other["error"] / result["error"])
+
+
+def test_relu_beats_no_prior_and_gradient_descent(lab):
+    plain = lab.solve(PHANTOM, **NOISE)
+    for ranks in (2, 8):
+        result = lab.solve(PHANTOM, ranks, prior={"kind": "relu"}, **NOISE)
+        assert result["stop_reason"] == "discrepancy" and decibels_above(result, plain) >= 0.5
+        assert result.x.shape == (128, 128) and result.x.min() >= 0
+    budget = {"epochs": 4 * result["epochs"]}
+    descent = lab.solve(PHANTOM, prior={"kind": "relu"}, method={"name": "landweber"}, stop=budget, **NOISE)
+    assert descent.history["error"].min() > result["error"]
+
+
+def test_unet_and_its_subspace(lab):
+    relu = lab.solve(PHANTOM, prior={"kind": "relu"}, **NOISE)
+    unet = lab.solve(PHANTOM, prior={"kind": "unet"}, **NOISE)
+    assert unet["stop_reason"] == "discrepancy" and decibels_above(unet, relu) > 0
+    assert 20 * np.log10(unet["error"] / unet.history["error"].min()) < 1
+
+    lab.call("pretrain", "job.toml", "-o", "ellipses.h5")
+    prior = {"kind": "unet", "subspace": "ellipses.h5"}
+    quick = lab.solve(PHANTOM, 3, prior=prior, **NOISE)
+    assert quick["stop_reason"] == "discrepancy" and decibels_above(quick, unet) > -0.5
+    assert 3 * quick["steps"] <= unet["steps"]
+    assert "was made for" in lab.refusal({**PHANTOM, "size": 64}, prior=prior, **NOISE)
+    assert "was made for" in lab.refusal(PHANTOM, prior={**prior, "channels": 8}, **NOISE)
+    assert "exists" in lab.call("pretrain", "job.toml", "-o", "ellipses.h5", expect=2)
+
+
+def test_a_network_too_large_is_refused_with_its_size(lab):
+    for kind in ("relu", "unet"):
+        assert "weights, needs" in lab.refusal(PHANTOM, prior={"kind": kind, "channels": 10**8}, **NOISE)
+
+
+def test_few_views_of_the_tooth(lab, shared):
+    path = shared / "tomography/tooth.h5"
+    problem = {"kind": "tomography", "data": path, "slices": {"to": 1}, "size": 320, "pixel": 2}
+    full = lab.solve(problem)
+    with h5py.File(path) as source, h5py.File(lab / "few.h5", "w") as few:
+        for name, values in source["exchange"].items():
+            few[f"exchange/{name}"] = values[::8] if name in ("data", "theta") else values[()]
+    problem["data"] = "few.h5"
+    with_prior = lab.solve(problem, prior={"kind": "relu"})
+    assert relative_error(with_prior.x, full.x) < relative_error(lab.solve(problem).x, full.x)
+
+
+def aligned_problem(size, smoothness):
+    """A shares its singular vectors with Sigma(U), and its singular values fall like 1 / i."""
+    taps = np.exp(-0.5 * np.arange(-3, 4) ** 2)
+    inner = np.pad(np.correlate(taps, taps, "full")[6:], (0, size - 7))
+    sigma = scipy.linalg.toeplitz(0.5 * (1 - np.arccos(inner / inner[0]) / np.pi) * inner)
+    vectors = np.linalg.eigh(sigma)[1][:, ::-1]
+    values = 1 / np.arange(1, size + 1)
+    # A source element that is only just square-summable makes the rate sharp.
+    return values[:, None] * vectors.T, vectors @ values ** (smoothness + 0.5)
+
+
+def error_slope(lab, smoothness, prior):
+    matrix, truth = aligned_problem(400, smoothness)
+    levels = np.logspace(-2, -4 - (smoothness - 1), 5)
+    errors = []
+    for level in levels:
+        lab.save(A=matrix, b=with_noise(matrix @ truth, level, 0), x=truth)
+        prior = {"kind": "relu", "smoothness": 1, "init_scale": 1e-6, **prior}
+        sections = {"noise": {"delta": level * np.linalg.norm(matrix @ truth)}, "stop": {"epochs": 20000}}
+        result = lab.solve({**LINEAR, "truth": "x.npy"}, prior=prior, **sections)
+        assert result["stop_reason"] == "discrepancy"
+        errors.append(result["error"])
+    return np.polyfit(np.log(levels), np.log(errors), 1)[0]
+
+
+@pytest.mark.parametrize("smoothness", [1, 2])
+def test_the_linearised_network_has_the_optimal_rate(lab, smoothness):
+    slope = error_slope(lab, smoothness, {"linearized": True})
+    assert slope == pytest.approx(smoothness / (smoothness + 1), abs=0.1)
