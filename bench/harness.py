@@ -80,7 +80,9 @@ def duration(seconds: float) -> str:
 
 
 def faster(measure: str, ours: float, peer: float, target: float | None = None) -> list[str]:
-    verdict = "" if target is None else f"≥ {target:g}×{'' if peer / ours >= target else ', missed'}"
+    verdict = (
+        "" if target is None else f"≥ {target:g}×{'' if peer / ours >= target else ', missed'}"
+    )
     return [measure, duration(ours), duration(peer), f"{peer / ours:.3g}×", verdict]
 
 

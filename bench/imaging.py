@@ -33,7 +33,9 @@ def make_projector(size: int, views: int) -> int:
     return int(astra.create_projector("linear", rays, astra.create_vol_geom(size, size)))
 
 
-def astra_run(name: str, sinogram: Array, truth: Array, chunk: int) -> Iterator[tuple[float, float]]:
+def astra_run(
+    name: str, sinogram: Array, truth: Array, chunk: int
+) -> Iterator[tuple[float, float]]:
     """The seconds that each `chunk` of non-negative iterations takes, and the error after it."""
     projector = make_projector(len(truth), len(sinogram))
     image = astra.data2d.create("-vol", astra.projector.volume_geometry(projector), 0)
@@ -65,15 +67,36 @@ def speed() -> Table:
         times, errors = zip(*islice(astra_run("SART", sinogram, truth, 360), 5), strict=True)
         job = {**SCAN_SEARCH, **keys}
         if keys:
-            yield faster("a sweep; SART", min(stepping_seconds(job, 720) / 2 for _ in range(3)), min(times), 6)
+            yield faster(
+                "a sweep; SART",
+                min(stepping_seconds(job, 720) / 2 for _ in range(3)),
+                min(times),
+                6,
+            )
         ours = seconds_to(job, "error", errors[-1])
         yield faster(f"{name}: to SART's five-sweep error of {errors[-1]:.3f}", ours, sum(times), 8)
-        one, many = (first_reaching(solve({**job, "stop.epochs": 16}, n), "error", errors[-1]) for n in (1, 16))
-        yield [f"{name}: equations of 15 workers, and of one", str(many), str(one), f"{many / one:.2f}×", "≤ 2×"]
+        one, many = (
+            first_reaching(solve({**job, "stop.epochs": 16}, n), "error", errors[-1])
+            for n in (1, 16)
+        )
+        yield [
+            f"{name}: equations of 15 workers, and of one",
+            str(many),
+            str(one),
+            f"{many / one:.2f}×",
+            "≤ 2×",
+        ]
 
 
 def stopping() -> Table:
-    yield ["scan", "noise", "estimate / noise", "our error", "ASTRA's best", "ratio (target ≤ 1.15)"]
+    yield [
+        "scan",
+        "noise",
+        "estimate / noise",
+        "our error",
+        "ASTRA's best",
+        "ratio (target ≤ 1.15)",
+    ]
 
     def best(name: str, sinogram: Array, truth: Array, chunk: int) -> float:
         least = np.inf
@@ -92,7 +115,12 @@ def stopping() -> Table:
             np.save("y", sinogram)
             ours = solve({**SCAN, "problem.truth": "x.npy"})
             peer = min(best("SIRT", sinogram, truth, 10), best("SART", sinogram, truth, views // 3))
-            figures = [ours["delta"] / level / np.linalg.norm(exact), ours["error"], peer, ours["error"] / peer]
+            figures = [
+                ours["delta"] / level / np.linalg.norm(exact),
+                ours["error"],
+                peer,
+                ours["error"] / peer,
+            ]
             yield [f"128², {views} views", f"{level:.1%}", *(f"{value:.3f}" for value in figures)]
 
 
@@ -104,7 +132,9 @@ def stack() -> Table:
     # The result of a job that takes no step is a float TIFF of its start.
     shape = {"problem.kind": "linear", "problem.shape": [360, 64, 512], "problem.start": "y.h5"}
     with open("A.mtx", "w") as text:
-        text.write(f"%%MatrixMarket matrix coordinate real general\n1 {sinogram.size * 64} 1\n1 1 1\n")
+        text.write(
+            f"%%MatrixMarket matrix coordinate real general\n1 {sinogram.size * 64} 1\n1 1 1\n"
+        )
     np.save("b", [1.0])
     solve({**shape, "problem.matrix": "A.mtx", "problem.rhs": "b.npy", "stop.steps": 0})
     subprocess.run(["mv", "out/x.tif", "y.tif"], check=True)

@@ -5,6 +5,7 @@ import harness
 import imaging
 import networks
 import os
+import quality
 import scaling
 import systems
 import tempfile
@@ -24,6 +25,9 @@ BENCHMARKS = {
     "cores": scaling.cores,
     "sleep": scaling.sleep,
     "tcp": scaling.tcp,
+    "methods": quality.methods,
+    "priors": quality.priors,
+    "rates": quality.rates,
     "simulation": scaling.simulation,
 }
 

@@ -65,7 +65,9 @@ class TorchMnist:
             for rows in torch.randperm(60000).split(6144):
                 seconds += timed(lambda: self.train(rows, batch))  # noqa: B023
                 with torch.no_grad():
-                    if (self.model(self.tests).argmax(1) == self.test_labels).float().mean() >= 0.97:
+                    if (
+                        self.model(self.tests).argmax(1) == self.test_labels
+                    ).float().mean() >= 0.97:
                         return seconds
         return np.inf
 
@@ -79,14 +81,18 @@ def mnist() -> Table:
     yield faster("a step in the first epoch; PyTorch at batch 1", ours, single, 60)
 
     rates = {"SGD": (0.5, 1.0), "momentum": (0.1, 0.2, 0.4), "Adam": (0.005, 0.01)}
-    settings = [(name, rate, batch) for name in rates for rate in rates[name] for batch in (128, 256, 512)]
+    settings = [
+        (name, rate, batch) for name in rates for rate in rates[name] for batch in (128, 256, 512)
+    ]
     shortlist = sorted(settings, key=lambda setting: peer.seconds_to_97(*setting, 0))[:3]
     best, (name, rate, batch) = min(
         (float(np.median([peer.seconds_to_97(*setting, seed) for seed in range(5)])), setting)
         for setting in shortlist
     )
     ours = seconds_to(MNIST_SEARCH, "test_accuracy", 0.97, seeds=5)
-    yield faster(f"to 97%; PyTorch's best of {len(settings)}: {name} {rate}, batch {batch}", ours, best, 4)
+    yield faster(
+        f"to 97%; PyTorch's best of {len(settings)}: {name} {rate}, batch {batch}", ours, best, 4
+    )
 
 
 FEATURES = [4, *range(6, 19)]
@@ -108,8 +114,15 @@ def table() -> Table:
     arrays = []
 
     def load() -> None:
-        values = pd.read_csv("gas.txt", sep=r"\s+", skiprows=1, header=None, usecols=columns).to_numpy()
-        arrays.extend([np.ascontiguousarray(StandardScaler().fit_transform(values[:, :-1])), values[:, -1].copy()])
+        values = pd.read_csv(
+            "gas.txt", sep=r"\s+", skiprows=1, header=None, usecols=columns
+        ).to_numpy()
+        arrays.extend(
+            [
+                np.ascontiguousarray(StandardScaler().fit_transform(values[:, :-1])),
+                values[:, -1].copy(),
+            ]
+        )
 
     loading = timed(load)
     inputs, target = arrays
@@ -138,7 +151,13 @@ def table() -> Table:
     mine = " and ".join(f"{result['train']['rmse'] / exact:.4f}" for result in (ours, spread))
     yield ["RMSE over least squares' at 1 and 8 ranks; scikit-learn", mine, theirs, "", "≤ 1.02"]
     limit = 1.5 * 4 * len(columns) * len(target) + 8 * 40e6
-    yield ["memory of all 8 ranks", f"{sum(peak_memory(spread)) / 1e6:.0f} MB", "", "", f"≤ {limit / 1e6:.0f} MB"]
+    yield [
+        "memory of all 8 ranks",
+        f"{sum(peak_memory(spread)) / 1e6:.0f} MB",
+        "",
+        "",
+        f"≤ {limit / 1e6:.0f} MB",
+    ]
 
 
 class TorchUnet(nn.Module):
@@ -146,7 +165,9 @@ class TorchUnet(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.convolutions = nn.ModuleList(nn.Conv2d(16, 16, 3, padding=1, bias=False) for _ in range(7))
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(16, 16, 3, padding=1, bias=False) for _ in range(7)
+        )
         self.biases = nn.Parameter(torch.zeros(7, 16))
         self.mix = nn.Conv2d(16, 1, 1, bias=False)
 

@@ -1,5 +1,6 @@
 """More ranks: on two real cores, with equations that sleep, over TCP, and simulated."""
 
+import numpy as np
 import os
 import subprocess
 from harness import (
@@ -15,7 +16,8 @@ from harness import (
     stepping_seconds,
     write_job,
 )
-from imaging import SCAN_SEARCH, save_exact_scan
+from imaging import SCAN_SEARCH, half_turn, save_exact_scan
+from synthetic import ellipse_image, ellipse_sinogram, with_noise
 from typing import Any
 
 AGAINST_ITSELF = ("measure", "time", "against", "ratio", "target")
@@ -30,10 +32,16 @@ SLEEP: Job = {
 
 def cores() -> Table:
     yield AGAINST_ITSELF
-    save_exact_scan()
-    scan = {**SCAN_SEARCH, "noise.estimate": False}
+    np.save("x", ellipse_image(512))
+    np.save("y", with_noise(ellipse_sinogram(512, half_turn(360)), 0.01, 0))
+    scan = {
+        **SCAN_SEARCH,
+        "stop.discrepancy": False,
+        "stop.epochs": 10,
+        "output.history_every": 0.25,
+    }
     for name, job, column, level, target, steps in [
-        ("tomography to error 0.02", scan, "error", 0.02, 1.6, 1800),
+        ("512² with 1% noise to error 0.13", scan, "error", 0.13, 1.6, 1800),
         ("MNIST to 97%", MNIST_SEARCH, "test_accuracy", 0.97, 1.4, 600_000),
     ]:
         one, two = (seconds_to(job, column, level, ranks) for ranks in (2, 3))
@@ -60,11 +68,15 @@ def sleep() -> Table:
     yield AGAINST_ITSELF
     for ranks, target in [(16, 12), (64, 40)]:
         ours = time_to_stop(solve(SLEEP, ranks))
-        yield faster(f"to a residual of 5%: {ranks} ranks against 2", ours, serial_seconds(), target)
+        yield faster(
+            f"to a residual of 5%: {ranks} ranks against 2", ours, serial_seconds(), target
+        )
     job = {**SLEEP, "stop.tolerance": 1e-4}
     even, uneven = (solve({**job, "problem.options.slow_shard": shard}, 16) for shard in (-1, 3))
     step_seconds = [time_to_stop(result) / result["steps"] for result in (uneven, even)]
-    yield faster("a step with one of 15 workers ten times slower", step_seconds[0], step_seconds[1], 0.85)
+    yield faster(
+        "a step with one of 15 workers ten times slower", step_seconds[0], step_seconds[1], 0.85
+    )
     yield faster("the same, to a residual of 0.01%", time_to_stop(uneven), time_to_stop(even))
 
 
@@ -74,7 +86,9 @@ def tcp() -> Table:
         yield ["skipped: network namespaces need root", "", "", "", ""]
         return
     ours = time_to_stop(solve(SLEEP, 16, [str(ROOT / "bench/two_hosts.sh"), "16"]))
-    yield faster("to a residual of 5%: 16 ranks over TCP against 2 without", ours, serial_seconds(), 10)
+    yield faster(
+        "to a residual of 5%: 16 ranks over TCP against 2 without", ours, serial_seconds(), 10
+    )
 
 
 def simulation() -> Table:
@@ -87,10 +101,17 @@ def simulation() -> Table:
 
     def server_seconds(job: Job, steps: int) -> float:
         """For one update, with its three messages."""
-        result = solve({**job, "stop.steps": steps, "parallel.local_steps": 1, "output.history_every": 1e9}, 3)
+        result = solve(
+            {**job, "stop.steps": steps, "parallel.local_steps": 1, "output.history_every": 1e9}, 3
+        )
         return float(result["server"]["busy"] * result["seconds"]["solve"] / steps)
 
-    message = server_seconds({**SLEEP, **free, "problem.options.unknowns": 8, "stop.tolerance": False}, 20000) / 3
+    message = (
+        server_seconds(
+            {**SLEEP, **free, "problem.options.unknowns": 8, "stop.tolerance": False}, 20000
+        )
+        / 3
+    )
     byte = server_seconds(MNIST, 3000) / (2 * 4 * 50890)
     for name, job, step, counts in [
         ("5 ms equations, 4,000 unknowns", {**wide, **free}, 0.005, (1, 16, 64, 256, 1024)),
@@ -99,7 +120,16 @@ def simulation() -> Table:
         times = []
         for workers in counts:
             costs = [str(value) for value in (workers, step, 5e-6, message, byte)]
-            line = subprocess.check_output([BIN / "bench_simulate", write_job(job), *costs], text=True)
+            line = subprocess.check_output(
+                [BIN / "bench_simulate", write_job(job), *costs], text=True
+            )
             seconds, busy, epochs = map(float, line.split())
             times.append(seconds)
-            yield [str(workers), name, f"{seconds:.3g} s", f"{times[0] / seconds:.3g}×", f"{epochs:.1f}", f"{busy:.0%}"]
+            yield [
+                str(workers),
+                name,
+                f"{seconds:.3g} s",
+                f"{times[0] / seconds:.3g}×",
+                f"{epochs:.1f}",
+                f"{busy:.0%}",
+            ]

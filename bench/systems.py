@@ -5,7 +5,18 @@ import scipy.sparse
 import scipy.sparse.linalg
 import subprocess
 import synthetic_gas
-from harness import AGAINST_PEER, BIN, ROOT, Job, Table, faster, peak_memory, seconds_to, solve, timed
+from harness import (
+    AGAINST_PEER,
+    BIN,
+    ROOT,
+    Job,
+    Table,
+    faster,
+    peak_memory,
+    seconds_to,
+    solve,
+    timed,
+)
 from pathlib import Path
 from synthetic import Array, relative_error
 
@@ -15,7 +26,11 @@ SPARSE: Job = {"problem.kind": "linear", "problem.matrix": "A.npz", "problem.rhs
 def save_sparse(rows: int, columns: int) -> tuple[scipy.sparse.csr_matrix, Array]:
     """A consistent system with ten normal entries a row."""
     random = np.random.default_rng(0)
-    parts = random.normal(size=10 * rows), random.integers(0, columns, 10 * rows), 10 * np.arange(rows + 1)
+    parts = (
+        random.normal(size=10 * rows),
+        random.integers(0, columns, 10 * rows),
+        10 * np.arange(rows + 1),
+    )
     matrix = scipy.sparse.csr_matrix(parts, (rows, columns))
     matrix.sum_duplicates()
     truth = random.normal(size=columns)
@@ -36,7 +51,9 @@ def sparse() -> Table:
     needed = next(k for k in range(6, 99) if relative_error(lsqr(k), truth) <= 1e-6)
     peer = min(timed(lambda: lsqr(needed)) for _ in range(2))
     job = {**SPARSE, "problem.truth": "x.npy", "stop.steps": 4_000_000, "output.history_every": 0.1}
-    yield faster("2,000,000 × 100,000 to error 1e-6; LSQR", seconds_to(job, "error", 1e-6, seeds=1), peer, 5)
+    yield faster(
+        "2,000,000 × 100,000 to error 1e-6; LSQR", seconds_to(job, "error", 1e-6, seeds=1), peer, 5
+    )
 
 
 def checkpoints() -> Table:
@@ -72,7 +89,12 @@ def job_of_size(kind: str, size: int) -> Job:
 
 
 def growth() -> Table:
-    yield ["ten times the data", "time an epoch (≤ 12×)", "worker's memory (≤ 11×)", "server's memory"]
+    yield [
+        "ten times the data",
+        "time an epoch (≤ 12×)",
+        "worker's memory (≤ 11×)",
+        "server's memory",
+    ]
     for kind in ("linear", "network", "tomography", "deblur", "plugin"):
         figures = []
         for size in (1, 10):

@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """Makes the small synthetic samples in data/, or in the folder given as the argument."""
 
-import sys
-from pathlib import Path
-
 import h5py
 import numpy as np
+import sys
+from pathlib import Path
 from PIL import Image
 from scipy import ndimage
 from synthetic import Array, ellipse_image, ellipse_sinogram, first_kind_problem, with_noise

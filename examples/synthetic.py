@@ -1,10 +1,9 @@
 """Synthetic problems with known answers, for the samples, the tests and the benchmarks."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
+from collections.abc import Sequence
 from numpy.typing import NDArray
+from typing import Any
 
 Array = NDArray[Any]
 # Value, half axes, centre and angle in degrees, within the square from -1 to 1.
@@ -85,3 +84,18 @@ def first_kind_problem(name: str, size: int) -> tuple[Array, Array]:
         return (1 + np.cos(np.pi * u / 3)) * (np.abs(u) < 3)
 
     return width * bump(s - t), bump(t)
+
+
+def aligned_problem(smoothness: int, size: int = 400) -> tuple[Array, Array, Array]:
+    """A matrix, a solution, and noise levels at which `size` does not yet limit the error.
+
+    The matrix shares its singular vectors with the relu prior's Sigma(U), and its singular values
+    fall like 1 / i. The solution only just has the smoothness, which makes the rate sharp.
+    """
+    taps = np.exp(-0.5 * np.arange(-3, 4) ** 2)
+    inner = np.pad(np.correlate(taps, taps, "full")[6:], (0, size - 7))
+    row = 0.5 * (1 - np.arccos(inner / inner[0]) / np.pi) * inner
+    vectors = np.linalg.eigh(row[abs(np.arange(size)[:, None] - np.arange(size))])[1][:, ::-1]
+    values = 1 / np.arange(1, size + 1)
+    levels = np.logspace(-2, -3 - smoothness, 5)
+    return values[:, None] * vectors.T, vectors @ values ** (smoothness + 0.5), levels

@@ -6,10 +6,9 @@ noise. They serve for timing and for trying the jobs, and say nothing about the 
 """
 
 import argparse
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
+from pathlib import Path
 
 TITLE = "Time (seconds), CO conc (ppm), Ethylene conc (ppm), sensor readings (16 channels)\n"
 ROWS = 4_208_261

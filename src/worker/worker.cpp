@@ -8,9 +8,14 @@
 namespace psgd {
 namespace {
 
-// A batch runs in this many parts, and the next iterate is asked for before the last. It then
-// travels while the worker computes, and is hardly staler for it.
-constexpr std::size_t overlapped_parts = 8;
+/// Where a batch pauses: early, so that the last update can leave, and near its end, to ask for the
+/// next iterate. That one then travels while the worker computes, and is hardly staler for it.
+std::vector<std::size_t> part_ends(std::size_t steps, bool overlaps) {
+  const std::size_t eighth = ceil_div(steps, 8);
+  if (!overlaps || steps == 1) return {steps};
+  if (steps < 4) return {steps - 1, steps};
+  return {eighth, steps - eighth, steps};
+}
 
 Vector displacement(View x, View start, const Region& region) {
   Vector d = Vector::uninitialized(x.precision, start.size);
@@ -107,11 +112,12 @@ void Worker::run_batch(const Assign& assign, const Payload& received, Outbox& ou
                   assign.first_draw);
 
   Vector values;
-  const std::size_t parts = settings_.lockstep ? 1 : std::min(overlapped_parts, equations.size());
-  for (std::size_t part = 0; part < parts; ++part) {
-    if (!settings_.lockstep && part + 1 == parts) request(assign.first_draw + assign.count, outbox);
-    const std::size_t first = equations.size() * part / parts;
-    const auto some = equations.subspan(first, equations.size() * (part + 1) / parts - first);
+  std::size_t first = 0;
+  for (const std::size_t end : part_ends(equations.size(), !settings_.lockstep)) {
+    if (!settings_.lockstep && end == equations.size())
+      request(assign.first_draw + assign.count, outbox);
+    const auto some = equations.subspan(first, end - first);
+    first = end;
     if (settings_.local_steps == 1) {
       const Problem::Step step = problem_.find_step(stepper, some.front(), x_, update.region);
       update.scale = -step.length;

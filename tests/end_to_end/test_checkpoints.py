@@ -1,12 +1,11 @@
+import h5py
+import numpy as np
 import os
+import pytest
 import resource
 import shutil
 import signal
 import subprocess
-
-import h5py
-import numpy as np
-import pytest
 from lab import LINEAR, PHANTOM, PLANTS, PROGRAM, ROOT, Result, wait_until
 from soak import stored_step
 
@@ -174,7 +173,13 @@ def test_format_1_opens_resumes_and_predicts(lab):
 
 @pytest.mark.parametrize(
     ("status", "reason", "requeues"),
-    [(75, "wall_time", True), (75, "signal", True), (75, "requested", False), (3, "", False), (0, "epochs", False)],
+    [
+        (75, "wall_time", True),
+        (75, "signal", True),
+        (75, "requested", False),
+        (3, "", False),
+        (0, "epochs", False),
+    ],
 )
 def test_the_slurm_script_requeues_only_unfinished_work(lab, status, reason, requeues):
     (lab / "job.out").mkdir()

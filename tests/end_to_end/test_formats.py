@@ -1,7 +1,6 @@
 """Arrays are read through problem.start, which a run of no steps returns as it is."""
 
 import gzip
-
 import h5py
 import numpy as np
 import pytest
@@ -15,7 +14,9 @@ VALUES = np.arange(1, 13).reshape(3, 4) * [1, 0, 2, 3]
 
 
 def assert_reads(lab, source, expected):
-    expected = np.asarray(expected.todense() if scipy.sparse.issparse(expected) else expected, float)
+    expected = np.asarray(
+        expected.todense() if scipy.sparse.issparse(expected) else expected, float
+    )
     lab.save(A=np.ones((1, expected.size)), b=[1.0])
     found = lab.solve({**LINEAR, "start": str(source)}, stop={"steps": 0}).x
     np.testing.assert_array_equal(found, expected.ravel(), str(source))
@@ -40,7 +41,9 @@ def v73_arrays(group, prefix=""):
     for name, item in group.items():
         kind = item.attrs.get("MATLAB_class", b"")
         if "MATLAB_sparse" in item.attrs:
-            parts = [item[key][:] if key in item else np.zeros(0, int) for key in ("data", "ir", "jc")]
+            parts = [
+                item[key][:] if key in item else np.zeros(0, int) for key in ("data", "ir", "jc")
+            ]
             shape = (int(item.attrs["MATLAB_sparse"]), len(parts[2]) - 1)
             if parts[0].dtype.names is None and min(shape) > 0:
                 yield prefix + name, scipy.sparse.csc_matrix(tuple(parts), shape, float)
@@ -88,8 +91,12 @@ def test_other_formats(lab):
     scipy.io.savemat(lab / "own.mat", {"s": {"inner": {"v": VALUES}}, "t": 1})
     np.savetxt(lab / "own.txt", VALUES, header="made by a test")
     Image.fromarray(VALUES.astype(np.uint16) * 1000).save(lab / "own.png")
-    tifffile.imwrite(lab / "own.tif", VALUES.astype(np.float32), tile=(16, 16), photometric="minisblack")
-    (lab / "twice.mtx").write_text("%%MatrixMarket matrix coordinate real general\n2 3 2\n2 1 1.5\n2 1 2\n")
+    tifffile.imwrite(
+        lab / "own.tif", VALUES.astype(np.float32), tile=(16, 16), photometric="minisblack"
+    )
+    (lab / "twice.mtx").write_text(
+        "%%MatrixMarket matrix coordinate real general\n2 3 2\n2 1 1.5\n2 1 2\n"
+    )
     for source in ["own.h5", "own.h5:/group/values", "own.mat:s.inner.v", "own.txt", "own.tif"]:
         assert_reads(lab, source, VALUES)
     assert_reads(lab, "own.png", VALUES * 1000)
@@ -155,6 +162,11 @@ def test_bad_jobs(lab, sections, words):
 
 def test_unequal_counts_and_missing_files(lab):
     lab.save(images=np.ones((5, 2, 2)), labels=np.arange(4))
-    problem = {"kind": "network", "task": "classify", "inputs": "images.npy", "targets": "labels.npy"}
+    problem = {
+        "kind": "network",
+        "task": "classify",
+        "inputs": "images.npy",
+        "targets": "labels.npy",
+    }
     assert "has 5 samples" in lab.refusal(problem)
     assert "gone.npy: no such file" in lab.refusal({**problem, "inputs": "gone.npy"})

@@ -34,27 +34,50 @@ def test_tooth(lab, shared):
 def test_helsinki_fan_beam(lab, shared):
     def scan(name, struct):
         path = shared / "tomography" / name
-        return {**HELSINKI, "data": f"{path}:{struct}.sinogram", "angles": f"{path}:{struct}.parameters.angles"}
+        return {
+            **HELSINKI,
+            "data": f"{path}:{struct}.sinogram",
+            "angles": f"{path}:{struct}.parameters.angles",
+        }
 
     image = lab.solve(scan("htc2022_ta_full.mat", "CtDataFull")).x
-    segments = np.asarray(Image.open(shared / "tomography/htc2022_ta_full_recon_fbp_seg.png").convert("L")) > 127
+    segments = (
+        np.asarray(Image.open(shared / "tomography/htc2022_ta_full_recon_fbp_seg.png").convert("L"))
+        > 127
+    )
     threshold = np.median(image[segments]) / 2
     assert np.corrcoef((image > threshold).ravel(), segments.ravel())[0, 1] >= 0.99
-    assert lab.solve(scan("ta_subsample73.mat", "CtDataLimited"), stop={"epochs": 3})["equations"] == 61
+    assert (
+        lab.solve(scan("ta_subsample73.mat", "CtDataLimited"), stop={"epochs": 3})["equations"]
+        == 61
+    )
 
 
 @pytest.mark.parametrize(
     ("degrees", "fan", "detectors"),
-    [(180, None, 110), (120, None, 110), (360, None, 44), (360, (300, 450), 120), (360, (300, 450), 50)],
+    [
+        (180, None, 110),
+        (120, None, 110),
+        (360, None, 44),
+        (360, (300, 450), 120),
+        (360, (300, 450), 50),
+    ],
 )
 def test_the_centre_is_found(lab, degrees, fan, detectors):
     angles = np.random.default_rng(0).permutation(np.arange(0, degrees, 2.0))
     center = detectors / 2 + 3.2
-    exact = ellipse_sinogram(96, np.radians(angles), OFF_CENTRE, detectors, center, 1.5 if fan else 1, fan)
+    exact = ellipse_sinogram(
+        96, np.radians(angles), OFF_CENTRE, detectors, center, 1.5 if fan else 1, fan
+    )
     lab.save(y=with_noise(exact, 0.01, 0), angles=angles)
     problem = {**SCAN, "angles": "angles.npy", "size": 96}
     if fan:
-        problem |= {"geometry": "fan", "source_to_origin": 300, "source_to_detector": 450, "detector_pixel": 1.5}
+        problem |= {
+            "geometry": "fan",
+            "source_to_origin": 300,
+            "source_to_detector": 450,
+            "detector_pixel": 1.5,
+        }
     result = lab.solve(problem)
     assert result["center"] == pytest.approx(center, abs=0.4)
     if degrees > 120 and detectors > 96:
@@ -145,19 +168,32 @@ def test_deblurring_is_near_the_best_tikhonov_without_seams(lab, shared, kernel,
         assert jumps[63::64].mean() < 1.15 * jumps.mean()
 
 
-@pytest.mark.parametrize(("boundary", "mode"), [("reflect", "reflect"), ("periodic", "wrap"), ("zero", "constant")])
+@pytest.mark.parametrize(
+    ("boundary", "mode"), [("reflect", "reflect"), ("periodic", "wrap"), ("zero", "constant")]
+)
 def test_the_blur_is_scipys_in_colour(lab, boundary, mode):
     sharp = np.random.default_rng(0).uniform(0, 60000, (140, 131, 3))
     kernel = kernels()[1]
-    tifffile.imwrite(lab / "y.tif", ndimage.convolve(sharp, kernel[..., None], mode=mode).round().astype(np.uint16))
+    tifffile.imwrite(
+        lab / "y.tif",
+        ndimage.convolve(sharp, kernel[..., None], mode=mode).round().astype(np.uint16),
+    )
     lab.save(psf=7 * kernel, x=sharp)
-    problem = {"kind": "deblur", "image": "y.tif", "psf": "psf.npy", "boundary": boundary, "start": "x.npy"}
+    problem = {
+        "kind": "deblur",
+        "image": "y.tif",
+        "psf": "psf.npy",
+        "boundary": boundary,
+        "start": "x.npy",
+    }
     result = lab.solve(problem, stop={"steps": 0})
     assert result["residual"] < 0.3 * np.sqrt(sharp.size)
     assert tifffile.imread(result.folder / "x.tif").shape == sharp.shape
 
 
-@pytest.mark.parametrize(("kernel", "words"), [(np.zeros((3, 3)), "zero"), (np.ones((3, 30)), "larger than the image")])
+@pytest.mark.parametrize(
+    ("kernel", "words"), [(np.zeros((3, 3)), "zero"), (np.ones((3, 30)), "larger than the image")]
+)
 def test_bad_kernels(lab, kernel, words):
     lab.save(y=np.ones((20, 20)), psf=kernel)
     assert words in lab.refusal({"kind": "deblur", "image": "y.npy", "psf": "psf.npy"})

@@ -1,10 +1,9 @@
 """The jobs and the commands that the manual shows."""
 
 import os
+import pytest
 import re
 import subprocess
-
-import pytest
 import synthetic_gas
 from lab import FASHION, PROGRAM, ROOT, digits_problem, need
 
@@ -17,7 +16,11 @@ def test_every_job_runs(lab, request, name):
     changes = ["stop.epochs=2"]
     if "data/mnist" in job.read_text():
         files = digits_problem(request.getfixturevalue("shared") / "mnist")
-        changes += [f"problem.{key}={path}" for key, path in files.items() if key.endswith(("inputs", "targets"))]
+        changes += [
+            f"problem.{key}={path}"
+            for key, path in files.items()
+            if key.endswith(("inputs", "targets"))
+        ]
     elif "data/gas" in job.read_text():
         synthetic_gas.write(lab / "gas.txt", 30_000, 0)
         changes += ["problem.table=gas.txt", "problem.train_rows=25000", "problem.test_rows=5000"]
@@ -39,7 +42,9 @@ def test_the_commands_of_the_readme(lab):
     commands = [line for block in blocks for line in block.splitlines() if "psgd_mpi" in line]
     assert len(commands) >= 5
     environment = {**os.environ, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
-    subprocess.run(["bash", "-ec", "\n".join(commands)], cwd=lab.folder, env=environment, check=True)
+    subprocess.run(
+        ["bash", "-ec", "\n".join(commands)], cwd=lab.folder, env=environment, check=True
+    )
 
 
 def test_the_job_reference_is_current(lab):

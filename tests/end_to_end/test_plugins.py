@@ -1,9 +1,8 @@
-import subprocess
-
 import h5py
 import numpy as np
 import pytest
 import scipy.optimize
+import subprocess
 from lab import ROOT, plugin
 
 POINTS = ROOT / "data/decay.txt"
@@ -12,7 +11,9 @@ POINTS = ROOT / "data/decay.txt"
 def build_c(lab, source):
     (lab / "own.c").write_text("#include <psgd/plugin.h>\n" + source)
     include = f"-I{ROOT}/src/common/plugin_api"
-    subprocess.run(["cc", "-shared", "-fPIC", include, "own.c", "-o", "own.so"], cwd=lab.folder, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", include, "own.c", "-o", "own.so"], cwd=lab.folder, check=True
+    )
     return {"kind": "plugin", "library": "own.so"}
 
 
@@ -35,7 +36,9 @@ int psgd_forward(void* model, int64_t i, const double* x, double* out) {
 @pytest.mark.parametrize("name", ["curve_fit", "curve_fit_fortran"])
 def test_the_curve_fit_is_the_least_squares_fit(lab, name, ranks):
     times, readings = np.loadtxt(POINTS).T
-    expected = scipy.optimize.curve_fit(lambda t, a, b, c: a * np.exp(-b * t) + c, times, readings)[0]
+    expected = scipy.optimize.curve_fit(lambda t, a, b, c: a * np.exp(-b * t) + c, times, readings)[
+        0
+    ]
     np.testing.assert_allclose(lab.solve(plugin(name, points=POINTS), ranks).x, expected, 0.01)
     assert "is valid" in lab.call("check", "job.toml")
     assert "cannot read" in lab.refusal(plugin(name, points="gone.txt"), ranks)
@@ -52,7 +55,12 @@ def test_the_elliptic_problem(lab):
         assert result["error"] <= result.history["error"][0] / 2
     # An epoch of ours is three solves an equation with its evaluation, and one of Landweber's two.
     epochs = 3 * 1.5 * result["epochs"]
-    slow = lab.run(ROOT / "jobs/plugin_elliptic.toml", "method.name=landweber", f"stop.epochs={epochs}", out="slow")
+    slow = lab.run(
+        ROOT / "jobs/plugin_elliptic.toml",
+        "method.name=landweber",
+        f"stop.epochs={epochs}",
+        out="slow",
+    )
     assert slow["stop_reason"] == "epochs"
 
 
@@ -61,7 +69,9 @@ def test_finite_differences_stand_in_for_a_small_problem(lab):
     np.testing.assert_allclose(lab.solve(problem).x, [2, -3], 1e-6)
     assert "no adjoint" in lab.refusal({**problem, "options": {"unknowns": 5000}})
     build_c(lab, WITHOUT_ADJOINT.replace("8 + 2", "8 + 3"))
-    assert "content of problem.library" in lab.call(lab.write_job(problem), "--out", "out", expect=2)
+    assert "content of problem.library" in lab.call(
+        lab.write_job(problem), "--out", "out", expect=2
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,9 +89,13 @@ def test_bad_libraries(lab, source, words):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize(("fault", "words"), [("throw", "melted"), ("nan", "not a number"), ("exit", "called exit")])
+@pytest.mark.parametrize(
+    ("fault", "words"), [("throw", "melted"), ("nan", "not a number"), ("exit", "called exit")]
+)
 def test_a_failure_names_its_place_and_keeps_the_checkpoint(lab, fault, words, ranks):
-    text = lab.refusal(plugin("faulty", fault=fault, after=5), ranks, expect=3, stop={"epochs": 1e5})
+    text = lab.refusal(
+        plugin("faulty", fault=fault, after=5), ranks, expect=3, stop={"epochs": 1e5}
+    )
     assert words in text and "equation 7" in text and f"rank {1 if ranks == 1 else 2}" in text
     assert not (lab / "refused/summary.json").exists()
     with h5py.File(lab / "refused/checkpoint.h5") as file:
@@ -102,7 +116,9 @@ def test_touched_blocks_and_own_noise_levels(lab):
     assert result["stop_reason"] == "discrepancy" and abs(result.x - 1).mean() < 0.05
 
 
-@pytest.mark.parametrize(("fault", "words"), [("sign", "equation"), ("factor", "equation"), ("entry", "equation 13")])
+@pytest.mark.parametrize(
+    ("fault", "words"), [("sign", "equation"), ("factor", "equation"), ("entry", "equation 13")]
+)
 def test_check_catches_a_wrong_adjoint(lab, fault, words):
     text = lab.call("check", lab.write_job(plugin("faulty", fault=fault, unknowns=300)), expect=2)
     assert f"the adjoint is wrong: for {words}" in text

@@ -1,9 +1,8 @@
 import h5py
 import numpy as np
 import pytest
-import scipy.linalg
 from lab import LINEAR, PHANTOM
-from synthetic import relative_error, with_noise
+from synthetic import aligned_problem, relative_error, with_noise
 
 NOISE = {"simulate": {"noise": 0.02}}
 
@@ -19,7 +18,9 @@ def test_relu_beats_no_prior_and_gradient_descent(lab):
         assert result["stop_reason"] == "discrepancy" and decibels_above(result, plain) >= 0.5
         assert result.x.shape == (128, 128) and result.x.min() >= 0
     budget = {"epochs": 4 * result["epochs"]}
-    descent = lab.solve(PHANTOM, prior={"kind": "relu"}, method={"name": "landweber"}, stop=budget, **NOISE)
+    descent = lab.solve(
+        PHANTOM, prior={"kind": "relu"}, method={"name": "landweber"}, stop=budget, **NOISE
+    )
     assert descent.history["error"].min() > result["error"]
 
 
@@ -41,12 +42,14 @@ def test_unet_and_its_subspace(lab):
 
 def test_a_network_too_large_is_refused_with_its_size(lab):
     for kind in ("relu", "unet"):
-        assert "weights, needs" in lab.refusal(PHANTOM, prior={"kind": kind, "channels": 10**8}, **NOISE)
+        assert "weights, needs" in lab.refusal(
+            PHANTOM, prior={"kind": kind, "channels": 10**8}, **NOISE
+        )
 
 
 def test_few_views_of_the_tooth(lab, shared):
     path = shared / "tomography/tooth.h5"
-    problem = {"kind": "tomography", "data": path, "slices": {"to": 1}, "size": 320, "pixel": 2}
+    problem = {"kind": "tomography", "data": path, "slices": {"to": 1}}
     full = lab.solve(problem)
     with h5py.File(path) as source, h5py.File(lab / "few.h5", "w") as few:
         for name, values in source["exchange"].items():
@@ -56,32 +59,19 @@ def test_few_views_of_the_tooth(lab, shared):
     assert relative_error(with_prior.x, full.x) < relative_error(lab.solve(problem).x, full.x)
 
 
-def aligned_problem(size, smoothness):
-    """A shares its singular vectors with Sigma(U), and its singular values fall like 1 / i."""
-    taps = np.exp(-0.5 * np.arange(-3, 4) ** 2)
-    inner = np.pad(np.correlate(taps, taps, "full")[6:], (0, size - 7))
-    sigma = scipy.linalg.toeplitz(0.5 * (1 - np.arccos(inner / inner[0]) / np.pi) * inner)
-    vectors = np.linalg.eigh(sigma)[1][:, ::-1]
-    values = 1 / np.arange(1, size + 1)
-    # A source element that is only just square-summable makes the rate sharp.
-    return values[:, None] * vectors.T, vectors @ values ** (smoothness + 0.5)
-
-
-def error_slope(lab, smoothness, prior):
-    matrix, truth = aligned_problem(400, smoothness)
-    levels = np.logspace(-2, -4 - (smoothness - 1), 5)
+@pytest.mark.parametrize("smoothness", [1, 2])
+def test_the_linearised_network_has_the_optimal_rate(lab, smoothness):
+    matrix, truth, levels = aligned_problem(smoothness)
+    prior = {"kind": "relu", "linearized": True, "init_scale": 1e-6}
     errors = []
     for level in levels:
         lab.save(A=matrix, b=with_noise(matrix @ truth, level, 0), x=truth)
-        prior = {"kind": "relu", "smoothness": 1, "init_scale": 1e-6, **prior}
-        sections = {"noise": {"delta": level * np.linalg.norm(matrix @ truth)}, "stop": {"epochs": 20000}}
+        sections = {
+            "noise": {"delta": level * np.linalg.norm(matrix @ truth)},
+            "stop": {"patience": False},
+        }
         result = lab.solve({**LINEAR, "truth": "x.npy"}, prior=prior, **sections)
         assert result["stop_reason"] == "discrepancy"
         errors.append(result["error"])
-    return np.polyfit(np.log(levels), np.log(errors), 1)[0]
-
-
-@pytest.mark.parametrize("smoothness", [1, 2])
-def test_the_linearised_network_has_the_optimal_rate(lab, smoothness):
-    slope = error_slope(lab, smoothness, {"linearized": True})
+    slope = np.polyfit(np.log(levels), np.log(errors), 1)[0]
     assert slope == pytest.approx(smoothness / (smoothness + 1), abs=0.1)

@@ -32,10 +32,14 @@ def median_errors(lab, name, size, level, workers, only_sigma=False):
 
 @pytest.mark.parametrize("workers", [1, 15])
 @pytest.mark.parametrize("name", ["gravity", "shaw", "phillips"])
-@pytest.mark.parametrize(("size", "only_sigma", "most"), [(128, False, 1.5), (128, True, 2), (512, False, 2)])
+@pytest.mark.parametrize(
+    ("size", "only_sigma", "most"), [(128, False, 1.5), (128, True, 2), (512, False, 2)]
+)
 def test_the_default_stop_is_near_the_best_tikhonov(lab, name, workers, size, only_sigma, most):
     levels = [0.001, 0.01, 0.05] if most == 1.5 else [0.005, 0.05]
-    ours, best = np.transpose([median_errors(lab, name, size, n, workers, only_sigma) for n in levels])
+    ours, best = np.transpose(
+        [median_errors(lab, name, size, n, workers, only_sigma) for n in levels]
+    )
     assert np.all(ours <= most * best), ours / best
     assert np.all(np.diff(ours) > 0)
 
@@ -56,7 +60,12 @@ def test_every_form_of_the_noise_gives_one_run(lab):
     matrix, truth = first_kind_problem("gravity", 64)
     rhs = with_noise(matrix @ truth, 0.01, 0)
     lab.save(A=matrix, b=rhs[:, None], levels=np.full(64, 0.05), x=truth)
-    forms = [{"sigma": 0.05}, {"delta": 0.4}, {"relative": 0.4 / np.linalg.norm(rhs)}, {"delta": "levels.npy"}]
+    forms = [
+        {"sigma": 0.05},
+        {"delta": 0.4},
+        {"relative": 0.4 / np.linalg.norm(rhs)},
+        {"delta": "levels.npy"},
+    ]
     results = [lab.solve({**LINEAR, "truth": "x.npy"}, noise=form) for form in forms]
     for result in results:
         np.testing.assert_allclose(result.x, results[0].x, 1e-9)

@@ -1,10 +1,9 @@
+import h5py
+import numpy as np
 import os
 import re
 import shutil
 import subprocess
-
-import h5py
-import numpy as np
 from lab import PHANTOM, PLANTS, need
 
 NOISE = {"simulate": {"noise": 0.02}}
@@ -12,7 +11,13 @@ NOISE = {"simulate": {"noise": 0.02}}
 
 def as_chromium_shows(lab, page):
     need(shutil.which("chromium"), "chromium")
-    command = ["chromium", "--headless", f"--user-data-dir={lab / 'browser'}", "--dump-dom", page.as_uri()]
+    command = [
+        "chromium",
+        "--headless",
+        f"--user-data-dir={lab / 'browser'}",
+        "--dump-dom",
+        page.as_uri(),
+    ]
     command += ["--no-sandbox"] if os.geteuid() == 0 else []
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
 
@@ -27,9 +32,21 @@ def test_a_report_opens_and_a_name_stays_text(lab):
 
 
 def test_a_classifier_has_its_figures(lab):
-    problem = {**PLANTS, "task": "classify", "target": "vigour", "ignore": "height_cm", "test_rows": 50}
+    problem = {
+        **PLANTS,
+        "task": "classify",
+        "target": "vigour",
+        "ignore": "height_cm",
+        "test_rows": 50,
+    }
     page = (lab.solve(problem).folder / "report.html").read_text()
-    for title in ["Accuracy", "Relative residual", "error by sample", "Confusion matrix", "Staleness"]:
+    for title in [
+        "Accuracy",
+        "Relative residual",
+        "error by sample",
+        "Confusion matrix",
+        "Staleness",
+    ]:
         assert title in page
     assert "<th>50</th>" in page and "<th>strong</th>" in page
 

@@ -1,7 +1,6 @@
 import csv
 import gzip
 import io
-
 import numpy as np
 import pytest
 import synthetic_gas
@@ -40,7 +39,9 @@ def predictions(lab, name):
 CLEAN = text_of(ROWS)
 VARIANTS = {
     "decimal commas": text_of(ROWS, ";").replace(".", ","),
-    "quoted decimal commas": text_of([[f'"{cell}"' for cell in row] for row in ROWS]).replace(".", ","),
+    "quoted decimal commas": text_of([[f'"{cell}"' for cell in row] for row in ROWS]).replace(
+        ".", ","
+    ),
     "thousands": text_of([ROWS[0], *([f"{value:,.2f}" for value in row] for row in VALUES)], "\t"),
     "CRLF and a byte-order mark": "\ufeff" + text_of(ROWS, end="\r\n"),
     "CR": text_of(ROWS, end="\r"),
@@ -48,7 +49,9 @@ VARIANTS = {
     "units": text_of([ROWS[0], ["m", "s", "kg"], *ROWS[1:]]),
     "empty rows and columns": text_of(ROWS, end=",,\n,,,,\n\n"),
     "letter case": CLEAN.upper().replace("B C", " B_C "),
-    "padded": text_of([["a", "b", "y"], *([f"{cell:>12}" for cell in row] for row in ROWS[1:])], " "),
+    "padded": text_of(
+        [["a", "b", "y"], *([f"{cell:>12}" for cell in row] for row in ROWS[1:])], " "
+    ),
     "comment as header": "# a b y\n" + text_of(ROWS[1:], " "),
     "row numbers": text_of([[str(k - 1) if k else "", *row] for k, row in enumerate(ROWS)]),
     "missing cells": text_of([ROWS[0], ["", "1", "2"], *ROWS[1:9], ["1", "NA", "2"], *ROWS[9:]]),
@@ -73,7 +76,9 @@ def test_without_a_header_gzipped_as_libsvm_and_as_an_array(lab):
     lab.save(array=VALUES)
     lab.solve({**REGRESS, "table": "array.npy", "target": 3}, **SHORT).assert_repeats(clean)
     for first in (0, 1):
-        (lab / "table.txt").write_text("".join(f"{y} {first}:{a} {first + 1}:{b}\n" for a, b, y in ROWS[1:]))
+        (lab / "table.txt").write_text(
+            "".join(f"{y} {first}:{a} {first + 1}:{b}\n" for a, b, y in ROWS[1:])
+        )
         result = lab.solve({**REGRESS, "target": 1}, **SHORT)
         np.testing.assert_allclose(result.x, clean.x, atol=1e-5)
 
@@ -83,9 +88,15 @@ def test_without_a_header_gzipped_as_libsvm_and_as_an_array(lab):
     [
         (text_of([*ROWS[:7], ["1", "2"], *ROWS[7:]]), "table.txt:8: this row has 2 cells"),
         (text_of([ROWS[0], ["1", "2"], *ROWS[1:]]), "table.txt:2: this row has 2 cells"),
-        (text_of([ROWS[0], ["1", "oops", "3"], *ROWS[1:]]), 'table.txt:2: column 2 (b c) has "oops"'),
+        (
+            text_of([ROWS[0], ["1", "oops", "3"], *ROWS[1:]]),
+            'table.txt:2: column 2 (b c) has "oops"',
+        ),
         (text_of([*ROWS, ["1", "inf", "3"]]), "table.txt:62"),
-        (text_of([[*row, "site"] for row in ROWS]), "column 4 (site); leave it out with problem.ignore"),
+        (
+            text_of([[*row, "site"] for row in ROWS]),
+            "column 4 (site); leave it out with problem.ignore",
+        ),
         ("a\ty\n1,234\t5\n2,500\t7\n", "problem.decimal"),
         ("a,b,y\n", "no rows"),
         (CLEAN.replace("y", "yy"), 'did you mean "'),
@@ -105,12 +116,20 @@ def test_measured_tables(lab, shared, ranks):
     air = shared / "tables/AirQualityUCI.csv"
     header, *rows = csv.reader(air.read_text().replace(",", ".").splitlines(), delimiter=";")
     sensors = [name for name in header if name.startswith("PT08")]
-    used = np.array([[row[header.index(name)] for name in [*sensors, "C6H6(GT)"]] for row in rows if row[0]], float)
+    used = np.array(
+        [[row[header.index(name)] for name in [*sensors, "C6H6(GT)"]] for row in rows if row[0]],
+        float,
+    )
     used = used[(used != -200).all(axis=1)]
     best = least_squares_rmse(used[:, :-1], used[:, -1])
     problem = {**REGRESS, "table": air, "target": "C6H6(GT)", "features": sensors, "missing": -200}
     result = lab.solve(problem, ranks)
-    assert result["rows"] == {"train": len(used), "validation": 0, "test": 0, "dropped": 9357 - len(used)}
+    assert result["rows"] == {
+        "train": len(used),
+        "validation": 0,
+        "test": 0,
+        "dropped": 9357 - len(used),
+    }
     assert result["residual"] / np.sqrt(len(used)) < 1.02 * best
     assert lab.solve({**problem, "hidden": [32]}, ranks)["train"]["rmse"] < 0.7 * best
 
@@ -119,7 +138,9 @@ def test_measured_tables(lab, shared, ranks):
     design, weights = np.column_stack([inputs, np.ones(270)]), np.zeros(14)
     for _ in range(20):  # logistic regression by Newton's method
         chance = 1 / (1 + np.exp(-design @ weights))
-        weights -= np.linalg.solve(design.T * (chance * (1 - chance)) @ design, design.T @ (chance - (labels > 0)))
+        weights -= np.linalg.solve(
+            design.T * (chance * (1 - chance)) @ design, design.T @ (chance - (labels > 0))
+        )
     result = lab.solve({"kind": "network", "task": "classify", "table": heart}, ranks)
     assert result["train"]["accuracy"] > np.mean((design @ weights > 0) == (labels > 0)) - 0.02
     predicted = np.array(predictions(lab, heart)[1:], float).ravel()
@@ -129,14 +150,24 @@ def test_measured_tables(lab, shared, ranks):
 def test_a_large_file_is_parsed_in_parts(lab):
     synthetic_gas.write(lab / "table.txt", 230_000, 0)
     table = np.loadtxt(lab / "table.txt", skiprows=1)
-    problem = {**REGRESS, "target": 19, "features": list(range(4, 19)), "split": "tail", "test_rows": 5000}
+    problem = {
+        **REGRESS,
+        "target": 19,
+        "features": list(range(4, 19)),
+        "split": "tail",
+        "test_rows": 5000,
+    }
     for ranks in (2, 8):
         result = lab.solve(problem, ranks)
         assert result["rows"]["train"] == 225_000 and "from the tail" in result.text
-        assert result["train"]["rmse"] < 1.02 * least_squares_rmse(table[:-5000, 3:18], table[:-5000, 18])
+        assert result["train"]["rmse"] < 1.02 * least_squares_rmse(
+            table[:-5000, 3:18], table[:-5000, 18]
+        )
     errors = np.array(predictions(lab, "table.txt")[-5000:], float).ravel() - table[-5000:, 18]
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(result["test"]["rmse"], 1e-3)
-    assert np.mean(1 - abs(errors / table[-5000:, 18])) == pytest.approx(result["test"]["performance"], 1e-4)
+    assert np.mean(1 - abs(errors / table[-5000:, 18])) == pytest.approx(
+        result["test"]["performance"], 1e-4
+    )
     with (lab / "table.txt").open("a") as file:
         file.write("1 2 3\n")
     assert "table.txt:230002:" in lab.refusal(problem, 8)
@@ -150,12 +181,20 @@ def test_order_units_and_constant_columns_do_not_matter(lab, hidden):
     problem = {**REGRESS, "target": 4, "hidden": hidden}
     usual = lab.solve({**problem, "table": "usual.npy"}, parallel={"workers": 7})
     result = lab.solve({**problem, "table": "odd.npy"}, parallel={"workers": 7})
-    assert result["train"]["rmse"] / 1e6 == pytest.approx(usual["train"]["rmse"], 0.15 if hidden else 0.005)
+    assert result["train"]["rmse"] / 1e6 == pytest.approx(
+        usual["train"]["rmse"], 0.15 if hidden else 0.005
+    )
 
 
 def test_the_best_validated_iterate_is_kept(lab):
     lab.save(noise=RANDOM.normal(size=(60, 9)))
-    problem = {**REGRESS, "table": "noise.npy", "target": [8, 9], "hidden": [64], "validation_rows": 20}
+    problem = {
+        **REGRESS,
+        "table": "noise.npy",
+        "target": [8, 9],
+        "hidden": [64],
+        "validation_rows": 20,
+    }
     result = lab.solve(problem, stop={"epochs": 300})
     history = result.history["validation_rmse"]
     assert result["validation"]["rmse"] == pytest.approx(history.min(), 1e-2)
@@ -167,11 +206,20 @@ def test_predict_matches_names_keeps_rows_and_keeps_text_text(lab):
     labels = ["=1+1", "<script>", "a,b", "-7"]
     points = RANDOM.normal(size=(200, 2)) + np.tile([[9, 0], [0, 9], [-9, 0], [0, -9]], (50, 1))
     with (lab / "table.txt").open("w", newline="") as file:
-        csv.writer(file).writerows([["u", "v", "@kind"], *([*p, labels[k % 4]] for k, p in enumerate(points))])
+        csv.writer(file).writerows(
+            [["u", "v", "@kind"], *([*p, labels[k % 4]] for k, p in enumerate(points))]
+        )
     lab.solve({**REGRESS, "task": "classify", "target": "@kind"})
     (lab / "table.txt").unlink()
     (lab / "new.csv").write_text("note;V;u\nx;0;9\nx;9;0\nx;;1\nx;0;-9\nx;-9,5;0\n")
-    assert predictions(lab, "new.csv") == [["'@kind"], ["'=1+1"], ["<script>"], [""], ["a,b"], ["-7"]]
+    assert predictions(lab, "new.csv") == [
+        ["'@kind"],
+        ["'=1+1"],
+        ["<script>"],
+        [""],
+        ["a,b"],
+        ["-7"],
+    ]
     assert "<script>" not in (lab / "out/report.html").read_text()
     (lab / "new.csv").write_text("u,w\n1,2\n")
     assert 'no column "v"' in lab.call("predict", "out", "new.csv", expect=2)

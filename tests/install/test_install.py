@@ -1,12 +1,11 @@
 """An installed psgd_mpi, far from the checkout, runs the main job and the tutorial."""
 
+import numpy as np
 import os
+import pytest
 import re
 import shutil
 import subprocess
-
-import numpy as np
-import pytest
 from lab import BUILD, ROOT, Result, digits_problem, need
 
 
@@ -18,8 +17,13 @@ def from_package(lab):
     need(shutil.which("dpkg-shlibdeps"), "Debian's packaging tools")
     if os.environ.get("CONDA_PREFIX") and "conda" in (BUILD / "CMakeCache.txt").read_text():
         pytest.skip("a .deb is built from Debian's libraries")
-    shell(f"cpack --config {BUILD}/CPackConfig.cmake -B . && dpkg-deb -x psgd-mpi_*.deb root", lab.folder)
-    needs = subprocess.check_output("dpkg-deb -f psgd-mpi_*.deb Depends", shell=True, cwd=lab.folder)
+    shell(
+        f"cpack --config {BUILD}/CPackConfig.cmake -B . && dpkg-deb -x psgd-mpi_*.deb root",
+        lab.folder,
+    )
+    needs = subprocess.check_output(
+        "dpkg-deb -f psgd-mpi_*.deb Depends", shell=True, cwd=lab.folder
+    )
     assert b"openmpi-bin" in needs and b"libhdf5" in needs
     return lab / "root/usr"
 

@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-
 import numpy as np
 import pytest
 from lab import FASHION, LINEAR, PLANTS, Result, digits_problem, need, plugin, wait_until
@@ -16,7 +15,9 @@ def read_idx(path, offset):
 @pytest.mark.parametrize(("ranks", "least"), [(2, 0.976), (3, 0.972), (16, 0.972)])
 def test_mnist(lab, shared, ranks, least):
     parallel = {"deterministic": True}
-    result = lab.solve(digits_problem(shared / "mnist"), ranks, stop={"epochs": 20}, parallel=parallel)
+    result = lab.solve(
+        digits_problem(shared / "mnist"), ranks, stop={"epochs": 20}, parallel=parallel
+    )
     assert result["test"]["accuracy"] >= least
     assert (result["ranks"], result["steps"]) == (ranks, 1_200_000)
     assert sum(worker["steps"] for worker in result["workers"]) == 1_200_000
@@ -32,11 +33,17 @@ def test_a_sorted_file_in_other_units_trains_as_well(lab, shared):
     labels = read_idx(problem["targets"], 8)
     order = np.argsort(labels, kind="stable")
     train, test = (read_idx(problem[key], 16).reshape(-1, 784) for key in ("inputs", "test_inputs"))
-    lab.save(images=train[order] * np.uint16(3) + 900, labels=labels[order], test=test * np.uint16(3) + 900)
+    lab.save(
+        images=train[order] * np.uint16(3) + 900,
+        labels=labels[order],
+        test=test * np.uint16(3) + 900,
+    )
     sections = {"stop": {"epochs": 20}, "parallel": {"deterministic": True}}
     usual = lab.solve(problem, 16, **sections)
     problem |= {"inputs": "images.npy", "targets": "labels.npy", "test_inputs": "test.npy"}
-    assert lab.solve(problem, 16, **sections)["test"]["accuracy"] > usual["test"]["accuracy"] - 0.003
+    assert (
+        lab.solve(problem, 16, **sections)["test"]["accuracy"] > usual["test"]["accuracy"] - 0.003
+    )
 
 
 def test_a_rank_holds_only_its_shard(lab, shared):

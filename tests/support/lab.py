@@ -1,16 +1,15 @@
 """What the end-to-end tests share: a folder to work in, and the program as a user runs it."""
 
+import h5py
 import json
+import numpy as np
 import os
+import pytest
 import shutil
 import subprocess
 import time
 import tomllib
 from pathlib import Path
-
-import h5py
-import numpy as np
-import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PSGD_BUILD", ROOT / "build")).resolve()

@@ -4,6 +4,7 @@
 usage: soak.py KILLS
 """
 
+import h5py
 import os
 import random
 import re
@@ -11,10 +12,8 @@ import signal
 import sys
 import tempfile
 import time
-from pathlib import Path
-
-import h5py
 from lab import PLANTS, Lab, wait_until
+from pathlib import Path
 
 
 def ranks_of(launcher):
@@ -60,4 +59,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         killed, unbroken = soak(Lab(Path(folder)), int(sys.argv[1]))
         killed.assert_repeats(unbroken)
-        print(f"{sys.argv[1]} kills, {killed['steps']} steps: the result is that of an unbroken run")
+        print(
+            f"{sys.argv[1]} kills, {killed['steps']} steps: the result is that of an unbroken run"
+        )

@@ -17,7 +17,8 @@ class Network : public testing::TestWithParam<const char*> {
     scratch_.write_array("in.npy", {rows, columns}, inputs);
     scratch_.write_array("out.npy", {rows, targets.size() / rows}, targets);
     return LocalRun(
-        scratch_.job(fmt::format("kind = 'network'\ninputs = 'in.npy'\ntargets = 'out.npy'\ntask = '{}'\n{}\n[method]\nprecision = '{}'",
+        scratch_.job(fmt::format("kind = 'network'\ninputs = 'in.npy'\ntargets = 'out.npy'\ntask = "
+                                 "'{}'\n{}\n[method]\nprecision = '{}'",
                                  outputs == 0 ? "classify" : "regress", keys, precision)));
   }
 

@@ -60,12 +60,4 @@ class GrowingArray {
   std::size_t capacity_ = 0;
 };
 
-/// Asks for the cache lines of an object that a later step will read.
-inline void prefetch(const void* begin, std::size_t bytes) {
-  const char* first = static_cast<const char*>(begin);
-  for (std::size_t offset = 0; offset < bytes; offset += 64) __builtin_prefetch(first + offset);
-  __builtin_prefetch(first + bytes - 1);
-  asm volatile("");  // or GCC takes a function of only prefetches for one without effect
-}
-
 }  // namespace psgd

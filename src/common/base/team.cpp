@@ -95,7 +95,6 @@ void Team::reduce(std::span<double> values, Reduction how) {
     for (std::size_t k = own.size(); k < all.size(); ++k) {
       double& value = own[k % own.size()];
       if (how == Reduction::sum) value += all[k];
-      if (how == Reduction::min) value = std::min(value, all[k]);
       if (how == Reduction::max) value = std::max(value, all[k]);
     }
   }

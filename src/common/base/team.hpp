@@ -42,7 +42,7 @@ class Team {
     return all;
   }
 
-  enum class Reduction { sum, min, max };
+  enum class Reduction { sum, max };
   void reduce(std::span<double> values, Reduction how = Reduction::sum);
   double sum(double value);
   double max(double value);

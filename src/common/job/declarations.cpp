@@ -81,7 +81,7 @@ const std::vector<Option>& all_options() {
     {"problem.pixel", "tomography", number, {}, positive, "(a detector pixel at the axis)", "The width of an image pixel."},
     {"problem.slices.from", "tomography", integer, {}, from_zero, "(0)", "The first slice to reconstruct."},
     {"problem.slices.to", "tomography", integer, {}, from_one, "(all)", "The end of the slices, left out."},
-    {"problem.ramp", "tomography", number | off, {}, positive, "(0.3 × the workers on a slice; under relu the views over π, under unet the views)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
+    {"problem.ramp", "tomography", number | off, {}, positive, "(set by the noise, the workers on a slice and the prior)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
 
     {"problem.image", "deblur", file, {}, any, "(required without `[simulate]`)", "The blurred image: rows × columns, or rows × columns × channels."},
     {"problem.psf", "deblur", file, {}, any, "(required)", "The kernel, centred at index size / 2 and scaled to sum 1; or a table with the key below."},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "base/text.hpp"
 
@@ -62,6 +63,26 @@ std::optional<double> parse_unusual(std::string_view cell, Decimal decimal) {
   return parse_plain(text, comma ? ',' : '.');
 }
 
+/// Up to 15 digits with a mark among them, which one division rounds correctly. It is most of a
+/// large file, and takes half of fast_float's time.
+const char* parse_short_decimal(const char* at, const char* end, char mark, double& value) {
+  static constexpr std::array<double, 16> powers{1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                                 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const char* begin = at;
+  std::uint64_t digits = 0;
+  const auto take_digits = [&] {
+    for (; at != end && is_digit(*at); ++at)
+      digits = 10 * digits + static_cast<unsigned>(*at - '0');
+  };
+  take_digits();
+  if (at == begin) return nullptr;
+  const char* fraction = at != end && *at == mark ? ++at : at;
+  take_digits();
+  if (at - begin > 15 || (at != end && (*at == 'e' || *at == 'E'))) return nullptr;
+  value = static_cast<double>(static_cast<std::int64_t>(digits)) / powers[at - fraction];
+  return at;
+}
+
 /// The quote that closes the one at `open`.
 std::size_t closing_quote(std::string_view line, std::size_t open) {
   std::size_t at = line.find('"', open + 1);
@@ -109,6 +130,34 @@ bool split_cells(std::string_view line, char delimiter, std::vector<std::string_
     if (quoted && cell.ends_with('"')) cell = trim(cell.substr(1, cell.size() - 2));
     cells.emplace_back(cell.data(), cell.size());
     if (at >= line.size()) return true;
+  }
+}
+
+[[gnu::flatten]] bool split_numbers(std::string_view line, char delimiter, Decimal decimal,
+                                    std::vector<double>& numbers) {
+  if (decimal == Decimal::comma && delimiter == ',') return false;
+  const fast_float::parse_options options(fast_float::general,
+                                          decimal == Decimal::comma ? ',' : '.');
+  const char* at = line.data();
+  const char* end = at + line.size();
+  const auto skip_spaces = [&] {
+    while (at != end && *at == ' ') ++at;
+  };
+  numbers.clear();
+  for (skip_spaces();; skip_spaces()) {
+    double value = 0;
+    if (const char* after = parse_short_decimal(at, end, options.decimal_point, value)) {
+      at = after;
+    } else {
+      const auto parsed = fast_float::from_chars_advanced(at, end, value, options);
+      if (parsed.ec != std::errc() || !std::isfinite(value)) return false;
+      at = parsed.ptr;
+    }
+    numbers.push_back(value);
+    if (at == end) return true;
+    if (*at++ != delimiter) return false;
+    if (delimiter == ' ') skip_spaces();
+    if (delimiter == ' ' && at == end) return true;
   }
 }
 

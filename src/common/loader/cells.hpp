@@ -26,6 +26,11 @@ bool is_missing_word(std::string_view cell);
 /// their quotes. Returns false if a quote is still open at the end.
 bool split_cells(std::string_view line, char delimiter, std::vector<std::string_view>& cells);
 
+/// A short cut for the commonest line: if it has nothing but finite numbers, puts them in
+/// `numbers`.
+bool split_numbers(std::string_view line, char delimiter, Decimal decimal,
+                   std::vector<double>& numbers);
+
 /// Makes the doubled quotes of a cell single.
 std::string unquoted(std::string_view cell);
 

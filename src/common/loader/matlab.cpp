@@ -49,7 +49,8 @@ Element element_of(matio_types type) {
   return {kind, Mat_SizeOf(type), std::endian::native == std::endian::big};
 }
 
-/// matio fills in what a truncated version 5 file lacks. Each variable there begins with its length.
+/// matio fills in what a truncated version 5 file lacks. Each variable there begins with its
+/// length.
 bool is_cut_short(const std::filesystem::path& path) {
   const auto stream = open_stream(path);
   const Element word{'u', 4, stream->read_text(128).ends_with("MI")};

@@ -18,6 +18,7 @@ const Row& RowParser::parse(std::string_view record) {
   row_.indices.clear();
   row_.targets.clear();
   row_.has_missing = false;
+  if (parse_numbers(record)) return row_;
   if (layout_.is_libsvm) record = record.substr(0, record.find(" #"));
   split_cells(record, layout_.delimiter, cells_);
   layout_.is_libsvm ? parse_libsvm() : parse_delimited();
@@ -51,6 +52,16 @@ void RowParser::take_target(std::string_view cell, std::size_t column) {
   if (hints_.marks_missing(cell)) row_.has_missing = true;
   if (!hints_.missing_numbers.empty() && parse_number(cell, layout_.decimal))
     number_in(cell, column);
+}
+
+bool RowParser::parse_numbers(std::string_view record) {
+  if (layout_.is_libsvm || choice_.target_is_label || !hints_.missing_numbers.empty()) return false;
+  if (!split_numbers(record, layout_.delimiter, layout_.decimal, numbers_) ||
+      numbers_.size() != layout_.columns.size())
+    return false;
+  for (const std::size_t column : choice_.features) row_.features.push_back(numbers_[column]);
+  for (const std::size_t column : choice_.targets) row_.targets.push_back(numbers_[column]);
+  return true;
 }
 
 void RowParser::parse_delimited() {

@@ -37,6 +37,7 @@ class RowParser {
   const Row& parse(std::string_view record);
 
  private:
+  bool parse_numbers(std::string_view record);
   void parse_delimited();
   void parse_libsvm();
   void take_target(std::string_view cell, std::size_t column);
@@ -48,6 +49,7 @@ class RowParser {
   const ColumnChoice& choice_;
   const LineReader& reader_;
   std::vector<std::string_view> cells_;
+  std::vector<double> numbers_;
   Row row_;
 };
 

@@ -111,7 +111,8 @@ Head best_head(const std::filesystem::path& path, const TableHints& hints) {
     judge(head, hints);
     if (head.score > best.score && !is_one_column_of_commas(head)) best = std::move(head);
   }
-  if (best.body.empty() || (best.rows.size() == 1 && std::ranges::none_of(best.rows[0].cells, is_number)))
+  if (best.body.empty() ||
+      (best.rows.size() == 1 && std::ranges::none_of(best.rows[0].cells, is_number)))
     throw input_error("{}: there are no rows of data in this file", path.string());
   return best;
 }

@@ -18,7 +18,8 @@ double reachable_level(RunState& state, double residual, double delta) {
     state.review_residual = residual;
     state.review_step = state.steps;
     state.anchor = state.x;
-  } else if (state.steps >= state.review_step + patience || residual > hopeless * state.review_residual) {
+  } else if (state.steps >= state.review_step + patience ||
+             residual > hopeless * state.review_residual) {
     state.review_step = state.steps;
     state.cooling /= 2;
     state.x = state.anchor;

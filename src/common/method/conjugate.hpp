@@ -14,8 +14,9 @@ void conjugate_direction(RunState& state, View gradient);
 /// takes x back to its lowest point, with no direction. It returns the level to aim for.
 double reachable_level(RunState& state, double residual, double delta);
 
-/// The step along the direction that moves the weights by a good part of their size. A longer one from a small
-/// random start would print the start's pattern on the image, where the data cannot remove it.
+/// The step along the direction that moves the weights by a good part of their size. A longer one
+/// from a small random start would print the start's pattern on the image, where the data cannot
+/// remove it.
 double trusted_step(const RunState& state);
 
 }  // namespace psgd

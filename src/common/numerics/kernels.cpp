@@ -90,7 +90,7 @@ double add_clipped_as(Real factor, const Real* x, Real* y, std::size_t size, Rea
     if constexpr (std::is_same_v<decltype(d), hn::ScalableTag<Real>>) {
       clipped = hn::MulAdd(lost, lost, clipped);
     } else {
-      tail += hn::GetLane(hn::Mul(lost, lost));
+      tail += lane_sum(d, hn::Mul(lost, lost));
     }
   });
   return lane_sum(full, clipped) + tail;

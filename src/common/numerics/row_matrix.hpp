@@ -66,21 +66,29 @@ class RowMatrix {
 
   /// Ask for the extent some steps before the row, which cannot be found without it.
   void prefetch_extent(std::size_t row) const {
-    if (sparse_) prefetch(&starts_[row], 2 * sizeof(std::size_t));
+    if (sparse_) fetch_lines(&starts_[row], 2 * sizeof(std::size_t));
   }
   void prefetch_row(std::size_t row) const {
     constexpr std::size_t most = 512;  // the processor follows a longer row by itself
     const Range range = extent(row);
     const std::size_t count = std::min(range.size(), most);
     if (count == 0) return;
-    prefetch(values_.data() + range.begin * bytes_of(precision_), count * bytes_of(precision_));
-    if (sparse_) prefetch(&indices_[range.begin], count * sizeof(std::uint32_t));
+    fetch_lines(values_.data() + range.begin * bytes_of(precision_), count * bytes_of(precision_));
+    if (sparse_) fetch_lines(&indices_[range.begin], count * sizeof(std::uint32_t));
   }
 
   /// The same matrix, stored the other way.
   [[nodiscard]] RowMatrix converted() const;
 
  private:
+  static void fetch_lines(const void* begin, std::size_t bytes) {
+    const char* first = static_cast<const char*>(begin);
+    for (std::size_t offset = 0; offset < bytes; offset += 64)
+      __builtin_prefetch(first + offset, 0, 2);
+    __builtin_prefetch(first + bytes - 1, 0, 2);
+    asm volatile("");  // or GCC takes a function of only prefetches for one without effect
+  }
+
   [[nodiscard]] std::size_t start(std::size_t row) const {
     return sparse_ ? starts_[row] : row * columns;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/team.hpp"
+#include "job/job.hpp"
 #include "method/stepper.hpp"
 #include "numerics/array.hpp"
 #include "numerics/region.hpp"
@@ -69,7 +70,7 @@ class Problem {
   /// Nothing unless the kind can tell them from the data.
   virtual std::optional<Misfit> estimate_misfit(Team& /*team*/) { return std::nullopt; }
   /// Lets the kind adapt its defaults to the norm of noise and model error, relative to the data's.
-  virtual void adapt_to_misfit(double /*relative*/) {}
+  virtual void adapt_to_misfit(Job& /*job*/, double /*relative*/) {}
   /// Each equation's noise level, if the kind was told it.
   [[nodiscard]] virtual std::optional<double> own_delta(std::size_t /*i*/) const {
     return std::nullopt;

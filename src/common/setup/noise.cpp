@@ -87,11 +87,12 @@ std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_da
     delta = job.number("noise.delta").value_or(0) + root * job.number("noise.sigma").value_or(0) +
             norm_of_data * job.number("noise.relative").value_or(0);
   }
+  problem.adapt_to_misfit(
+      job,
+      norm_of_data > 0 ? problem.description.defaults.misfit_over_noise * delta / norm_of_data : 0);
   if (delta == 0) return std::nullopt;
   problem.description.facts["delta"] = delta;
   problem.description.facts["sigma"] = delta / root;
-  if (norm_of_data > 0)
-    problem.adapt_to_misfit(problem.description.defaults.misfit_over_noise * delta / norm_of_data);
   problem.deltas.resize(problem.size());
   for (std::size_t i = 0; i < problem.size(); ++i) {
     const double sigma =

@@ -144,8 +144,11 @@ class Resolver {
         "parallel.local_steps", std::clamp<std::size_t>(defaults_.local_steps, 1, largest_shard));
     // Under rough noise, updates are averaged. With many equations that would be so smooth a path
     // that it meets the discrepancy too early.
-    const double boost = std::clamp(static_cast<double>(problem_.description.equations) / 170, 1.0, 3.0);
-    const double usual = !method_.projective ? 1 / writers : has_rough_noise_ ? std::min(1.0, boost / writers) : defaults_.max_merge;
+    const double boost =
+        std::clamp(static_cast<double>(problem_.description.equations) / 170, 1.0, 3.0);
+    const double usual = !method_.projective ? 1 / writers
+                         : has_rough_noise_  ? std::min(1.0, boost / writers)
+                                             : defaults_.max_merge;
     settings_.max_merge = job_.number_or("parallel.max_merge", usual);
     settings_.lockstep = workers == 1 || *job_.flag("parallel.deterministic");
     settings_.balanced =

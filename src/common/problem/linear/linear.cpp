@@ -44,7 +44,6 @@ class Linear final : public Problem {
  public:
   Linear(RowMatrix rows, const std::vector<double>& rhs, std::size_t block, Shard shard)
       : rows_(std::move(rows)), block_(block), shard_(shard) {
-    terms_.reserve(rhs.size());
     for (std::size_t row = 0; row < rhs.size(); ++row)
       terms_.push_back({rhs[row], squared_norm(rows_.values(row))});
   }
@@ -95,7 +94,7 @@ class Linear final : public Problem {
   void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
                   Bounds bounds) override {
     if (block_ > 1) return Problem::take_steps(stepper, equations, x, bounds);
-    constexpr std::size_t ahead = 6;
+    constexpr std::size_t ahead = 8;
     for (std::size_t k = 0; k < equations.size(); ++k) {
       if (k + 2 * ahead < equations.size()) {
         rows_.prefetch_extent(equations[k + 2 * ahead]);
@@ -144,7 +143,7 @@ class Linear final : public Problem {
   }
 
   RowMatrix rows_;
-  std::vector<Terms> terms_;
+  GrowingArray<Terms> terms_;
   std::size_t block_;
   Shard shard_;
 };

@@ -66,14 +66,17 @@ HWY_INLINE void scatter_tile(Real* weights, std::size_t stride, Input<Real> inpu
 
 template <class Real>
 HWY_INLINE Real inner(const Real* a, const Real* b, std::size_t size) {
-  const hn::ScalableTag<Real> d;
-  auto sum = hn::Zero(d);
-  std::size_t k = 0;
-  for (; k + hn::Lanes(d) <= size; k += hn::Lanes(d))
-    sum = hn::MulAdd(hn::LoadU(d, a + k), hn::LoadU(d, b + k), sum);
+  const hn::ScalableTag<Real> full;
+  auto sum = hn::Zero(full);
   Real tail = 0;
-  for (; k < size; ++k) tail += a[k] * b[k];
-  return lane_sum(d, sum) + tail;
+  for_each_vector<Real>(size, [&](auto d, std::size_t k) HWY_ATTR {
+    if constexpr (std::is_same_v<decltype(d), hn::ScalableTag<Real>>) {
+      sum = hn::MulAdd(hn::LoadU(d, a + k), hn::LoadU(d, b + k), sum);
+    } else {
+      tail += lane_sum(d, hn::Mul(hn::LoadU(d, a + k), hn::LoadU(d, b + k)));
+    }
+  });
+  return size < hn::Lanes(full) ? tail : lane_sum(full, sum) + tail;
 }
 
 template <class Real>
@@ -109,7 +112,7 @@ struct Layer {
   }
 
   /// sums += Wᵀ from
-  void gather(Input<Real> from, Real* sums) const {
+  HWY_INLINE void gather(Input<Real> from, Real* sums) const {
     if (from.index == nullptr) return void(*sums += inner(weights, from.value, inputs));
     std::size_t at = 0;
     for (; at + 4 * lanes() <= stride; at += 4 * lanes())
@@ -118,7 +121,7 @@ struct Layer {
   }
 
   /// W += from changeᵀ
-  void scatter(Input<Real> from, const Real* change) {
+  HWY_INLINE void scatter(Input<Real> from, const Real* change) {
     if (from.index == nullptr) return add_multiple(*change, from.value, weights, inputs);
     std::size_t at = 0;
     for (; at + 4 * lanes() <= stride; at += 4 * lanes())
@@ -291,12 +294,12 @@ class Passes {
 };
 
 template <class Real>
-void steps_as(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations,
-              Real* x) {
+HWY_FLATTEN void steps_as(const NetworkData& data, Stepper& stepper,
+                          std::span<const std::size_t> equations, Real* x) {
   std::vector<std::uint32_t> rows(equations.size());
   for (std::size_t k = 0; k < rows.size(); ++k) rows[k] = data.samples.sets[train][equations[k]];
   Passes<Real> passes(data, x);
-  const std::size_t ahead = data.layers.unknowns() > 2000 ? 1 : 8;
+  const std::size_t ahead = data.layers.unknowns() > 2000 ? 1 : 16;
   for (std::size_t k = 0; k < rows.size(); ++k) {
     if (k + 2 * ahead < rows.size()) {
       data.samples.inputs.rows.prefetch_extent(rows[k + 2 * ahead]);

@@ -27,15 +27,16 @@ std::vector<double> whiten(RowMatrix& rows, const std::vector<std::uint32_t>& tr
   Eigen::MatrixXd whitening =
       solver.eigenvectors() * factors.asDiagonal() * solver.eigenvectors().transpose();
 
-  Eigen::MatrixXd whitened;
-  for (std::size_t first = 0; first < rows.rows(); first += piece) {
-    const std::size_t end = std::min(rows.rows(), first + piece);
-    const MutableView stored = rows.values()[{first * rows.columns, end * rows.columns}];
-    samples.resize(width, static_cast<Eigen::Index>(end - first));
-    copy(stored, view(samples));
-    whitened.noalias() = whitening * samples;
-    copy(view(whitened), stored);
-  }
+  rows.values().visit([&]<class Real>(std::span<Real> values) {
+    using Matrix = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;
+    const Matrix rounded = whitening.cast<Real>();
+    whitening = rounded.template cast<double>();
+    for (std::size_t first = 0; first < rows.rows(); first += piece) {
+      Eigen::Map<Matrix> stored(&values[first * rows.columns], width,
+                                static_cast<Eigen::Index>(std::min(piece, rows.rows() - first)));
+      stored = rounded * stored;
+    }
+  });
   return to_doubles(view(whitening));
 }
 

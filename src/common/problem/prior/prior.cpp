@@ -60,7 +60,9 @@ class Prior final : public Problem {
   }
 
   /// The residual of a network does not fall steadily, so a run that stalls returns its lowest.
-  [[nodiscard]] Metrics metrics(const Measurement& total) const override { return {{selection_metric, std::sqrt(total.residual_square)}}; }
+  [[nodiscard]] Metrics metrics(const Measurement& total) const override {
+    return {{selection_metric, std::sqrt(total.residual_square)}};
+  }
   std::optional<Vector> present(View w) override { return Vector::copy_of(image_of(w)); }
   Attachments attachments(View w, const Measurement& total) override {
     return inner_->attachments(image_of(w), total);

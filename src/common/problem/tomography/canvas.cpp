@@ -113,7 +113,9 @@ void project_as(Canvas& canvas, const Beam& beam, std::span<double> out) {
 
 /// Each pixel sums the rays that pass within one pixel of it, with the weights that `project_as`
 /// gave it, and `take(pixels, sum, inside)` gets a vector of them at a time.
-template <bool near, bool is_fan, class Real, class Take>
+/// In a `plain` beam the rays are parallel and at least a pixel apart, so two of them meet each
+/// pixel, at distances that need no table.
+template <bool near, bool plain, class Real, class Take>
 HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<const double> w,
                                 double factor, const Take& take) {
   const hn::ScalableTag<Real> d;
@@ -134,10 +136,11 @@ HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<cons
   const Real* first_value = &rays.values[margin + 1 - reach];
   const auto set = [&](double value) HWY_ATTR { return hn::Set(d, static_cast<Real>(value)); };
   const auto above_rise = set(beam.numerator[1]);
+  const auto spacing = set(1 / beam.numerator[1]);
   const auto below_rise = set(beam.denominator[1]);
   for (std::size_t line = 0; line < canvas.size; ++line) {
     const Real across = from_middle<Real>(line, canvas.size);
-    for (std::size_t k = 0; k + lanes <= crossings.size(); k += lanes) {
+    for (std::size_t k = 0; !plain && k + lanes <= crossings.size(); k += lanes) {
       hn::StoreU(hn::MulAdd(hn::LoadU(d, &rays.slopes[k]), hn::Set(d, across),
                             hn::LoadU(d, &rays.positions[k])),
                  d, &crossings[k]);
@@ -149,12 +152,19 @@ HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<cons
     for (std::size_t k = 0, end = canvas.size; k < end;
          k += lanes, along = hn::Add(along, set(static_cast<double>(lanes)))) {
       auto ray = hn::MulAdd(above_rise, along, above);
-      if constexpr (is_fan)
+      if constexpr (!plain)
         ray = hn::Div(ray, hn::Max(hn::MulAdd(below_rise, along, below), set(1e-6)));
-      const Lookup<near, Real> lookup(hn::ConvertTo(
-          hn::RebindToSigned<decltype(d)>(), hn::Floor(hn::Min(hn::Max(ray, lowest), highest))));
+      ray = hn::Min(hn::Max(ray, lowest), highest);
+      const auto whole = hn::Floor(ray);
+      const Lookup<near, Real> lookup(hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), whole));
       auto sum = hn::Zero(d);
-      for (std::size_t j = 0; j < 2 * reach; ++j) {
+      if constexpr (plain) {
+        const auto past = hn::Sub(ray, whole);
+        sum = hn::Mul(hn::Max(hn::NegMulAdd(past, spacing, one), sum), lookup(first_value));
+        sum = hn::MulAdd(hn::Max(hn::MulAdd(past, spacing, hn::Sub(one, spacing)), hn::Zero(d)),
+                         lookup(first_value + 1), sum);
+      }
+      for (std::size_t j = 0; !plain && j < 2 * reach; ++j) {
         const auto weight =
             hn::Max(hn::Sub(one, hn::Abs(hn::Sub(lookup(first_crossing + j), along))), hn::Zero(d));
         sum = hn::MulAdd(weight, lookup(first_value + j), sum);
@@ -167,11 +177,12 @@ HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<cons
 template <class Real, class Take>
 HWY_INLINE void back_project_with(Canvas& canvas, const Beam& beam, std::span<const double> w,
                                   double factor, const Take& take) {
-  if (beam.least_spacing < 0.53)
-    return back_project_as<false, true, Real>(canvas, beam, w, factor, take);
-  if (beam.denominator == std::array<double, 3>{1, 0, 0})
+  const bool is_parallel = beam.denominator == std::array<double, 3>{1, 0, 0};
+  if (is_parallel && beam.least_spacing > 1 - 1e-10 && beam.rays.size() > 1)
+    return back_project_as<true, true, Real>(canvas, beam, w, factor, take);
+  if (beam.least_spacing > 0.53)
     return back_project_as<true, false, Real>(canvas, beam, w, factor, take);
-  back_project_as<true, true, Real>(canvas, beam, w, factor, take);
+  back_project_as<false, false, Real>(canvas, beam, w, factor, take);
 }
 
 template <class Real>

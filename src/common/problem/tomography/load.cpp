@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "base/text.hpp"
 #include "numerics/kernels.hpp"
@@ -10,10 +9,6 @@
 
 namespace psgd {
 namespace {
-static double K(const char* n, double d) {
-  const char* v = getenv(n);
-  return v ? atof(v) : d;
-}
 
 /// Of the image that `[simulate]` projects.
 Shape simulated_shape(const Job& job) {
@@ -114,21 +109,6 @@ std::optional<double> inspect(const Job& job, const Scan& scan, const Views& vie
   return found < 0 ? std::nullopt : std::optional(std::round(1000 * found) / 1000);
 }
 
-Defaults defaults_for(const Views& views, std::size_t workers) {
-  const std::size_t writers = ceil_div(workers, views.slices);
-  Defaults defaults{.theta = 1,
-                    .bounds = {.lower = 0},
-                    .balanced = views.slices > 1,
-                    .writers = writers,
-                    .epochs = 500,
-                    .least_progress = K("LP", 0.12),
-                    .least_patience = K("LPA", 4)};
-  defaults.local_steps = writers == 1
-                             ? std::min<std::size_t>(views.views, 128)
-                             : std::max<std::size_t>(1, views.views / (K("LS", 4) * writers));
-  return defaults;
-}
-
 }  // namespace
 
 std::unique_ptr<Problem> load_tomography(Job& job, Team& team) {
@@ -160,18 +140,15 @@ std::unique_ptr<Problem> load_tomography(Job& job, Team& team) {
   const auto found = scan ? inspect(job, *scan, views, geometry, team) : std::nullopt;
   const double center = geometry.center =
       job.number("problem.center").value_or(found.value_or(geometry.center));
-  const Defaults defaults = defaults_for(views, team.shard.count);
-  // Views overlap below views / π cycles. A U-net is so slow in fine detail that it gains from more.
-  const auto view_count = static_cast<double>(views.views);
-  const double for_prior = job.text("prior.kind") == "unet" ? view_count : view_count / std::numbers::pi;
-  const double usual_ramp = std::min(static_cast<double>(geometry.detectors) / 5, job.given("prior") ? for_prior : K("RAMP", 0.3) * static_cast<double>(*defaults.writers));
-  const auto ramp =
-      job.switchable_or("problem.ramp", usual_ramp > 1 ? std::optional(usual_ramp) : std::nullopt);
-
-  auto problem = make_tomography(std::move(geometry), std::move(views), ramp);
+  auto problem = make_tomography(std::move(geometry), std::move(views));
   Description& description = problem->description;
   if (!is_stack) description.shape.erase(description.shape.begin());
-  description.defaults = defaults;
+  description.defaults = {.bounds = {.lower = 0},
+                          .balanced = slices.size() > 1,
+                          .writers = ceil_div(team.shard.count, slices.size()),
+                          .epochs = 500,
+                          .least_progress = 0.12,
+                          .least_patience = 4};
   description.facts = {{"center", center}, {"skipped.values", left_out}};
   description.notes.push_back(fmt::format(
       "rotation centre {:.2f}, {}", center,

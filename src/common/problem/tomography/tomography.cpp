@@ -7,24 +7,15 @@
 #include "numerics/fourier.hpp"
 #include "numerics/kernels.hpp"
 #include "tomography/projector.hpp"
+#include "tomography/tuning.hpp"
 
 namespace psgd {
 namespace {
 
 class Tomography final : public Problem {
  public:
-  Tomography(Geometry geometry, Views views, std::optional<double> ramp)
-      : views_(std::move(views)), projector_(std::move(geometry), views_.values.precision()) {
-    if (!ramp) return;
-    const std::size_t length = std::bit_ceil(std::max<std::size_t>(4, views_.detectors * 3 / 2));
-    mean_gain_ = 0;
-    for (std::size_t k = 0; k <= length / 2; ++k) {
-      const double cycles = static_cast<double>(k * views_.detectors) / static_cast<double>(length);
-      gains_.push_back(std::min(1.0, (cycles + 0.35) / *ramp));
-      mean_gain_ +=
-          (k == 0 || 2 * k == length ? 1 : 2) * gains_.back() / static_cast<double>(length);
-    }
-  }
+  Tomography(Geometry geometry, Views views)
+      : views_(std::move(views)), projector_(std::move(geometry), views_.values.precision()) {}
 
   [[nodiscard]] std::size_t size() const override { return views_.places.size(); }
   [[nodiscard]] std::size_t id(std::size_t i) const override {
@@ -97,18 +88,17 @@ class Tomography final : public Problem {
     return Misfit{std::sqrt(variances[0]),
                   std::sqrt(0.25 * std::max(0.0, variances[1] - variances[0]))};
   }
-  /// A full projection onto one view fits its noise at once, and no other view can take that out
-  /// again. So a step is a part of one: the smaller, the more views and noise there are.
-  void adapt_to_misfit(double relative) override {
-    const Geometry& scan = projector_.geometry;
-    const double clean = std::max(1.0, 0.01 / relative);
-    const double part = clean * std::min(0.4, 22 / static_cast<double>(views_.views));
-    const double ray_spacing =
-        scan.detector_pixel *
-        (scan.is_fan() ? scan.source_to_origin / scan.source_to_detector : 1) / scan.pixel;
-    const double view_norm_square =
-        static_cast<double>(scan.size) * scan.pixel * scan.pixel / std::min(1.0, ray_spacing);
-    if (part < 1.5) description.defaults.max_step = part / view_norm_square;
+  void adapt_to_misfit(Job& job, double relative) override {
+    const auto ramp = tune_tomography(job, projector_.geometry, relative, description.defaults);
+    if (!ramp) return;
+    const std::size_t length = std::bit_ceil(std::max<std::size_t>(4, views_.detectors * 3 / 2));
+    mean_gain_ = 0;
+    for (std::size_t k = 0; k <= length / 2; ++k) {
+      const double cycles = static_cast<double>(k * views_.detectors) / static_cast<double>(length);
+      gains_.push_back(std::min(1.0, (cycles + 0.35) / *ramp));
+      mean_gain_ +=
+          (k == 0 || 2 * k == length ? 1 : 2) * gains_.back() / static_cast<double>(length);
+    }
   }
   Attachments attachments(View /*x*/, const Measurement& /*total*/) override {
     const Array shown{
@@ -197,13 +187,12 @@ class Tomography final : public Problem {
 
 }  // namespace
 
-std::unique_ptr<Problem> make_tomography(Geometry geometry, Views views,
-                                         std::optional<double> ramp) {
+std::unique_ptr<Problem> make_tomography(Geometry geometry, Views views) {
   Description description{.equations = views.slices * views.views,
                           .precision = views.values.precision()};
   description.set_shape({views.slices, geometry.size, geometry.size});
   description.block_size = geometry.size * geometry.size;
-  auto problem = std::make_unique<Tomography>(std::move(geometry), std::move(views), ramp);
+  auto problem = std::make_unique<Tomography>(std::move(geometry), std::move(views));
   problem->description = description;
   return problem;
 }

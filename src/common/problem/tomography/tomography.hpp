@@ -8,10 +8,9 @@
 
 namespace psgd {
 
-/// One view of one slice is an equation. Below the frequency `ramp` the data norm is weighted by a
+/// One view of one slice is an equation. Low frequencies of the data norm may be weighted by a
 /// ramp, which makes different views nearly orthogonal; that is what lets many workers help.
-std::unique_ptr<Problem> make_tomography(Geometry geometry, Views views,
-                                         std::optional<double> ramp);
+std::unique_ptr<Problem> make_tomography(Geometry geometry, Views views);
 
 std::unique_ptr<Problem> load_tomography(Job& job, Team& team);
 

@@ -1,0 +1,48 @@
+#include "tomography/tuning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace psgd {
+namespace {
+
+/// A full projection onto one view fits its noise at once, and no other view can take that out
+/// again. So a step is a part of one: less with many views, more where fine detail stands above the
+/// noise, and all of it for nearly exact data.
+double part_of_projection(double views, double detectors, double misfit, double misfit_over_noise) {
+  const double detail =
+      std::min(4.0, std::sqrt(misfit_over_noise * std::clamp(detectors / 160, 1.0, 4.0)));
+  return std::min(0.45, 22 / views * detail) * std::max(1.0, 0.004 / misfit);
+}
+
+}  // namespace
+
+std::optional<double> tune_tomography(Job& job, const Geometry& scan, double misfit,
+                                      Defaults& defaults) {
+  const auto views = static_cast<double>(scan.angles.size());
+  const auto detectors = static_cast<double>(scan.detectors);
+  const auto writers = static_cast<double>(*defaults.writers);
+  const double part = part_of_projection(views, detectors, misfit, defaults.misfit_over_noise);
+  const bool is_clean = part >= 1;
+  const double ray_spacing = scan.detector_pixel *
+                             (scan.is_fan() ? scan.source_to_origin / scan.source_to_detector : 1) /
+                             scan.pixel;
+  const double view_norm_square =
+      static_cast<double>(scan.size) * scan.pixel * scan.pixel / std::min(1.0, ray_spacing);
+  if (!is_clean) defaults.max_step = part / view_norm_square;
+
+  // Workers that take long steps repeat each other's work unless they meet often.
+  defaults.local_steps = static_cast<std::size_t>(
+      writers == 1 ? std::min(views, 128.0) : views / writers / (is_clean ? 12 : 2));
+
+  // The ramp brings in fine detail sooner, and with it the noise. Views overlap below views / π
+  // cycles; a U-net is so slow in fine detail that it gains from more.
+  double ramp = is_clean ? detectors / 16 : 0.3 * writers;
+  if (const auto prior = job.text("prior.kind"))
+    ramp = prior == "unet" ? views : views / std::numbers::pi;
+  ramp = std::min(ramp, detectors / 5);
+  return job.switchable_or("problem.ramp", ramp > 1 ? std::optional(ramp) : std::nullopt);
+}
+
+}  // namespace psgd
