@@ -84,7 +84,7 @@ def speed() -> Table:
             str(many),
             str(one),
             f"{many / one:.2f}×",
-            "≤ 2×",
+            "≤ 2×" + (", missed" if many > 2 * one else ""),
         ]
 
 
@@ -126,7 +126,7 @@ def stopping() -> Table:
 
 def stack() -> Table:
     yield ["64 slices of 512² at 9 ranks", "largest worker", "limit", "server", "limit"]
-    sinogram = np.float32(with_noise(ellipse_sinogram(512, half_turn(360)), 0.02, 0))
+    sinogram = with_noise(ellipse_sinogram(512, half_turn(360)), 0.02, 0).astype(np.float32)
     with h5py.File("y.h5", "w") as file:
         file["y"] = np.repeat(sinogram[:, None], 64, axis=1)
     # The result of a job that takes no step is a float TIFF of its start.

@@ -57,8 +57,9 @@ class TorchMnist:
             functional.cross_entropy(outputs, self.labels[some]).backward()
             self.optimiser.step()
 
-    def seconds_to_97(self, name: str, rate: float, batch: int, seed: int) -> float:
+    def seconds_to_97(self, setting: tuple[str, float, int], seed: int) -> float:
         """Training time only; the accuracy is looked at ten times an epoch."""
+        name, rate, batch = setting
         self.start(name, rate, seed)
         seconds = 0.0
         while seconds < 3:
@@ -84,9 +85,9 @@ def mnist() -> Table:
     settings = [
         (name, rate, batch) for name in rates for rate in rates[name] for batch in (128, 256, 512)
     ]
-    shortlist = sorted(settings, key=lambda setting: peer.seconds_to_97(*setting, 0))[:3]
+    shortlist = sorted(settings, key=lambda setting: peer.seconds_to_97(setting, 0))[:3]
     best, (name, rate, batch) = min(
-        (float(np.median([peer.seconds_to_97(*setting, seed) for seed in range(5)])), setting)
+        (float(np.median([peer.seconds_to_97(setting, seed) for seed in range(5)])), setting)
         for setting in shortlist
     )
     ours = seconds_to(MNIST_SEARCH, "test_accuracy", 0.97, seeds=5)

@@ -108,7 +108,7 @@ def growth() -> Table:
 
 
 def kernels() -> Table:
-    yield ["kernel", "rate", "share of its limit"]
+    yield ["kernel", "rate", "against its limit"]
     lines = subprocess.check_output([BIN / "bench_kernels"], text=True).splitlines()
     rows = [line.split("\t") for line in lines]
     limits = {unit: float(rate) for name, rate, unit in rows if name.startswith("limit")}

@@ -49,13 +49,7 @@ void check_command(const JobArguments& arguments, std::size_t ranks) {
     setup = load_alone(job);
   }
   DerivativeCheck check;
-  try {
-    check = check_derivatives(*setup.problem);
-  } catch (const NotFinite& failure) {
-    throw solver_error(
-        "equation {} (counted from 0) gave a value that is infinite or not a number near the start",
-        setup.problem->id(failure.equation));
-  }
+  naming_the_equation(setup, [&] { check = check_derivatives(*setup.problem); });
   if (check.equations == 0)
     throw solver_error("no equation can be evaluated near the start; choose another problem.start");
   const auto verdict = [](double error) {

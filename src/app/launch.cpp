@@ -58,9 +58,13 @@ std::optional<ExitCode> Launch::finished_already() {
   if (!found_) return std::nullopt;
   state_ = std::move(found_->state);
   if (!same_budget(found_->identity, identity_) || !has_result()) return std::nullopt;
-  say(fmt::format("{} holds this run, already finished; no new work was done.\n{}",
-                  folder_.path().string(), outcome_text(*read_summary(folder_.summary()))));
+  say_finished("");
   return ExitCode::finished;
+}
+
+void Launch::say_finished(std::string_view why) const {
+  say(fmt::format("{} holds this run, already finished; {}no new work was done.\n{}",
+                  folder_.path().string(), why, outcome_text(*read_summary(folder_.summary()))));
 }
 
 void Launch::inform(const std::string& line) const {
@@ -102,36 +106,40 @@ void Launch::resume() {
   inform(fmt::format("resuming from step {} (epoch {:.2f})", state_.steps,
                      setup_->settings.epochs_in(state_.steps)));
   state_.stop_reason.clear();
+  // The spacing of the evaluations may have changed.
+  if (!state_.history.empty())
+    state_.next_mark =
+        setup_->settings.mark_after(static_cast<std::uint64_t>(state_.history.at("step").back()));
   // First the checkpoint stops claiming to be finished, and only then does its result go.
   if (std::exchange(ended_by_, std::nullopt)) writer_->write_now(state_);
-  folder_.remove_results();
+  const bool is_ahead =
+      read_summary(folder_.summary()).value_or(Summary::object()).value("steps", std::uint64_t{0}) >
+      state_.steps;
+  if (const auto aside = folder_.clear_results(is_ahead))
+    say(fmt::format("a result from beyond this checkpoint was moved to {}", aside->string()));
 }
 
 ExitCode Launch::solve(Transport& transport) {
   Supervisor supervisor(arguments_, *job_, setup_->settings, folder_, *writer_, facts_, clock_,
                         state_);
   std::optional<StopReason> reason = ended_by_;
-  Outcome outcome;
   try {
     Server server(*setup_->problem, setup_->settings, setup_->truth, state_, transport, supervisor);
     if (reason && has_result()) {
-      say(
-          fmt::format("{} holds this run, already finished; the new budget asks for no more steps, "
-                      "so no new work was done.\n{}",
-                      folder_.path().string(), outcome_text(*read_summary(folder_.summary()))));
+      say_finished("what ended it holds under the new budget too, so ");
       return ExitCode::finished;
     }
     if (!reason) reason = server.run();
     // Before the last evaluation: time may be short, and a failed write must not lose the work.
     if (!is_interruption(*reason)) state_.stop_reason = name_of(*reason);
     writer_->write_now(state_);
-    outcome = server.conclude();
-  } catch (const Error& failure) {
-    supervisor.note_failure(state_, failure);
+    const Outcome outcome = server.conclude();
+    supervisor.finish();
+    return finish(*reason, outcome);
+  } catch (const std::exception&) {
+    supervisor.note_failure(state_, current_error());
     throw;
   }
-  supervisor.finish();
-  return finish(*reason, outcome);
 }
 
 ExitCode Launch::finish(StopReason reason, const Outcome& outcome) {

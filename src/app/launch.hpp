@@ -26,6 +26,7 @@ class Launch {
 
  private:
   void inform(const std::string& line) const;
+  void say_finished(std::string_view why) const;
   void start_anew();
   void resume();
   [[nodiscard]] bool has_result() const;

@@ -20,11 +20,14 @@ void pretrain_command(const JobArguments& arguments, const std::string& output, 
     const Description& description = setup.problem->description;
     const GeneratorOptions options = prior_options(job, description);
     say("pretraining on synthetic ellipses, with this job's geometry and noise level");
-    const Subspace subspace =
-        pretrain(*setup.problem, options, steps, team, [&](std::size_t step, double error) {
-          say(fmt::format("step {} of {}: the error is {:.2f} of that without the network", step,
-                          steps, error));
-        });
+    Subspace subspace;
+    naming_the_equation(setup, [&] {
+      subspace =
+          pretrain(*setup.problem, options, steps, team, [&](std::size_t step, double error) {
+            say(fmt::format("step {} of {}: the error is {:.2f} of that without the network", step,
+                            steps, error));
+          });
+    });
     replace_file(output, [&](const std::filesystem::path& file) {
       write_subspace(file, subspace, description.shape, options.channels);
     });

@@ -45,7 +45,10 @@ std::optional<StopReason> Supervisor::tick(const RunState& state) {
   writer_.is_idle();  // a failed write ends the run now
   if (line_) line_->update(state);
   if (traces_) trace_.flush();
-  if (now >= next_progress_) {
+  const bool is_writing =
+      writing_progress_.valid() &&
+      writing_progress_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  if (now >= next_progress_ && !is_writing) {
     next_progress_ = now + std::clamp(now / 20, 0.5, 10.0);
     // The server must not wait for the disk. If it is full, the next checkpoint says so.
     writing_progress_ =

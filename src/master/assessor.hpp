@@ -14,6 +14,8 @@ struct Snapshot {
   std::uint64_t step = 0;
   double seconds = 0;
   std::vector<std::uint64_t> drawn;
+  std::uint64_t skipped = 0;
+  std::uint64_t unevaluable = 0;
   Measurement total;
   Vector gradient;
 };

@@ -13,10 +13,10 @@ Server::Server(Problem& problem, const Settings& settings, View truth, RunState&
       settings_(settings),
       state_(state),
       observer_(observer),
+      crew_(transport, settings.workers()),
       iterate_(state, settings),
       schedule_(state, settings),
       assessor_(problem, settings, truth),
-      crew_(transport, settings.workers()),
       last_weights_(settings.workers(), std::min(1.0, settings.max_merge)),
       drawn_at_launch_(state.drawn),
       seconds_at_launch_(state.seconds) {
@@ -69,6 +69,8 @@ StopReason Server::run_batches() {
       if (reason) {
         iterate_.return_to(last_evaluated_->x.values, last_evaluated_->step);
         state_.drawn = last_evaluated_->drawn;
+        state_.skipped = last_evaluated_->skipped;
+        state_.unevaluable = last_evaluated_->unevaluable;
       }
       last_evaluated_->x = {};
       if (reason) return *reason;
@@ -206,7 +208,9 @@ void Server::begin_evaluation(Payload x, Evaluate order) {
   crew_.begin_evaluation({.x = std::move(x),
                           .step = state_.steps,
                           .seconds = seconds_at_launch_ + clock_.seconds(),
-                          .drawn = state_.drawn},
+                          .drawn = state_.drawn,
+                          .skipped = state_.skipped,
+                          .unevaluable = state_.unevaluable},
                          order);
 }
 

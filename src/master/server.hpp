@@ -76,10 +76,10 @@ class Server {
   const Settings& settings_;
   RunState& state_;
   Observer& observer_;
+  Crew crew_;  ///< before all that may throw, so that the workers are sent home
   Iterate iterate_;
   Schedule schedule_;
   Assessor assessor_;
-  Crew crew_;
 
   std::map<std::size_t, Message> round_;  ///< updates that wait for the rest of their round
   std::uint64_t round_steps_ = 0;

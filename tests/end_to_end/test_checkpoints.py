@@ -192,3 +192,19 @@ def test_the_slurm_script_requeues_only_unfinished_work(lab, status, reason, req
     script = ["bash", ROOT / "jobs/requeue.slurm", "job.toml"]
     assert subprocess.run(script, cwd=lab.folder, env=environment).returncode == status
     assert (lab / "asked").exists() == requeues
+
+
+@pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 900)])
+def test_a_result_outlives_the_loss_of_its_checkpoint(lab, damage):
+    job = lab.write_job(PLANTS, stop={"epochs": 3})
+    lab.run(job)
+    before = (lab / "out/result.h5").read_bytes()
+    damage(lab / "out/checkpoint.h5")
+    assert "falling back" in lab.run(job).text
+    assert (lab / "out.1/result.h5").read_bytes() == before
+
+
+def test_a_resumed_run_takes_the_new_history_spacing(lab):
+    job = lab.write_job(PLANTS)
+    lab.run(job, "stop.epochs=2", "output.history_every=1000")
+    assert list(lab.run(job, "stop.epochs=4").history["step"]) == [0, 960, 1440, 1920]

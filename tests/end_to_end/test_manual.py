@@ -35,7 +35,7 @@ def test_every_job_runs(lab, request, name):
 
 
 def test_the_commands_of_the_readme(lab):
-    for name in ("jobs", "data"):
+    for name in ("jobs", "data", "build"):
         (lab / name).symlink_to(ROOT / name)
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     # The scripts are what runs this test.

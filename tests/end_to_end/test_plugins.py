@@ -122,3 +122,10 @@ def test_touched_blocks_and_own_noise_levels(lab):
 def test_check_catches_a_wrong_adjoint(lab, fault, words):
     text = lab.call("check", lab.write_job(plugin("faulty", fault=fault, unknowns=300)), expect=2)
     assert f"the adjoint is wrong: for {words}" in text
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_failure_while_setting_up_names_its_equation(lab, ranks):
+    problem = plugin("faulty", fault="nan", noise=0.01)
+    assert "equation 7" in lab.refusal(problem, ranks, expect=3, prior={"kind": "relu"})
+    assert "equation 7" in lab.call("check", "job.toml", expect=3)

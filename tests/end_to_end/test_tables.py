@@ -54,6 +54,9 @@ VARIANTS = {
     ),
     "comment as header": "# a b y\n" + text_of(ROWS[1:], " "),
     "row numbers": text_of([[str(k - 1) if k else "", *row] for k, row in enumerate(ROWS)]),
+    "R's row names": text_of(
+        [ROWS[0], *([f'"{k}"', *row] for k, row in enumerate(ROWS[1:]))], "\t"
+    ),
     "missing cells": text_of([ROWS[0], ["", "1", "2"], *ROWS[1:9], ["1", "NA", "2"], *ROWS[9:]]),
 }
 
@@ -98,6 +101,8 @@ def test_without_a_header_gzipped_as_libsvm_and_as_an_array(lab):
             "column 4 (site); leave it out with problem.ignore",
         ),
         ("a\ty\n1,234\t5\n2,500\t7\n", "problem.decimal"),
+        ("a\ty\n" + "1\t2\n" * 500 + "1,234\t5\n", "table.txt:502: a number such as 1,234"),
+        ("y,when\n" + "1.5,1/1/2020 10:30\n" * 9, "column 2 (when); leave it out"),
         ("a,b,y\n", "no rows"),
         (CLEAN.replace("y", "yy"), 'did you mean "'),
     ],
@@ -223,3 +228,35 @@ def test_predict_matches_names_keeps_rows_and_keeps_text_text(lab):
     assert "<script>" not in (lab / "out/report.html").read_text()
     (lab / "new.csv").write_text("u,w\n1,2\n")
     assert 'no column "v"' in lab.call("predict", "out", "new.csv", expect=2)
+
+
+@pytest.mark.parametrize(
+    "head", [[["", "0", "1", "2"]], [["", "a", "b", "y"], ["", "m", "", "kg"]]]
+)
+def test_row_numbers_and_units_under_a_numbered_target(lab, head):
+    lab.save(array=VALUES)
+    clean = lab.solve({**REGRESS, "table": "array.npy", "target": 3}, **SHORT)
+    expected = predictions(lab, "array.npy")
+    numbered = [[str(k), *row] for k, row in enumerate(ROWS[1:])]
+    (lab / "new.csv").write_text(text_of([row[:3] for row in head + numbered]))
+    assert predictions(lab, "new.csv") == expected
+    (lab / "table.txt").write_text(text_of(head + numbered))
+    lab.solve({**REGRESS, "target": 4}, **SHORT).assert_repeats(clean)
+
+
+def test_test_arrays_beside_a_table_and_marks_in_single_precision(lab):
+    table = np.float32([*VALUES, [1, -999.9, 1]])
+    lab.save(table=table, inputs=VALUES[:, 1:], targets=VALUES[:, 0])
+    tests = {"test_inputs": "inputs.npy", "test_targets": "targets.npy"}
+    result = lab.solve({**REGRESS, "table": "table.npy", "target": 1, "missing": -999.9, **tests})
+    assert result["rows"]["dropped"] == 1
+    assert result["test"]["rmse"] == pytest.approx(result["train"]["rmse"], 1e-4)
+
+
+def test_an_ignored_libsvm_feature_stays_ignored(lab):
+    (lab / "table.txt").write_text("".join(f"{a} 1:{a} 2:{b}\n" for a, b, _ in ROWS[1:]))
+    result = lab.solve(
+        {**REGRESS, "target": 1, "ignore": 2, "scale": "none", "hidden": [8]}, **SHORT
+    )
+    errors = np.array(predictions(lab, "table.txt")[1:], float).ravel() - VALUES[:, 0]
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(result["train"]["rmse"], 1e-3)

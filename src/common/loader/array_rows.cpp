@@ -61,7 +61,8 @@ class ArrayRows final : public RowSource {
 
  private:
   Vector read_targets(Range rows) {
-    if (targets_->shape[0] == inputs_->shape[0]) return targets_->read_rows(rows, Precision::f64);
+    if (targets_->shape.empty() || targets_->shape[0] == inputs_->shape[0])
+      return targets_->read_rows(rows, Precision::f64);
     Box box = whole_box(targets_->shape);
     *std::ranges::max_element(box, {}, &Range::end) = rows;
     return targets_->read(box, Precision::f64);
@@ -76,7 +77,9 @@ class ArrayRows final : public RowSource {
       for (std::size_t k = 0; k < columns.size(); ++k) values[k] = cells[columns[k]];
       for (const double value : values) sum += std::isfinite(value) ? 0 : 1;
       for (const double mark : hints_.missing_numbers)
-        row_.has_missing |= std::ranges::count(values, mark) > 0;
+        row_.has_missing |= std::ranges::count(values, mark) +
+                                std::ranges::count(values, static_cast<float>(mark)) >
+                            0;
       for (std::size_t k = 0; k < columns.size() && sum > 0; ++k) {
         row_.has_missing |= std::isnan(values[k]);
         if (!std::isinf(values[k])) continue;

@@ -28,15 +28,22 @@ const Row& RowParser::parse(std::string_view record) {
 void RowParser::refuse(std::string_view cell, std::size_t column, std::string_view fault) const {
   const bool may_be_header =
       layout_.names.empty() && !layout_.is_libsvm && reader_.line_number() == layout_.data_line;
+  const std::string keys =
+      fmt::format(", or list it in problem.missing{}",
+                  may_be_header ? "; if this line is the header, set problem.header = true" : "");
   throw reader_.error(
-      fmt::format("{} has \"{}\", which is {}; correct it, or list it in problem.missing{}",
-                  column_label(layout_.names, column), excerpt(cell), fault,
-                  may_be_header ? "; if this line is the header, set problem.header = true" : ""));
+      fmt::format("{} has \"{}\", which is {}; correct it{}", column_label(layout_.names, column),
+                  excerpt(cell), fault,
+                  hints_.is_array ? " (only problem.table takes words and missing values)" : keys));
 }
 
 double RowParser::number_in(std::string_view cell, std::size_t column) {
   const auto number = parse_number(cell, layout_.decimal);
   if (number && std::isfinite(*number)) {
+    const bool may_group = layout_.decimal == Decimal::either && layout_.delimiter != ';' &&
+                           cell.find(',') != std::string_view::npos;
+    if (may_group && parse_number(cell, Decimal::point))
+      throw reader_.error(hints_.decimal_doubt());
     if (std::ranges::find(hints_.missing_numbers, *number) != hints_.missing_numbers.end())
       row_.has_missing = true;
     return *number;

@@ -117,7 +117,7 @@ Head best_head(const std::filesystem::path& path, const TableHints& hints) {
   return best;
 }
 
-Decimal find_decimal(const Head& head, const std::filesystem::path& path) {
+Decimal find_decimal(const Head& head, const std::filesystem::path& path, const TableHints& hints) {
   bool point = false;
   bool comma = false;
   const HeadRow* doubt = nullptr;
@@ -134,9 +134,7 @@ Decimal find_decimal(const Head& head, const std::filesystem::path& path) {
   }
   if (point != comma) return point ? Decimal::point : Decimal::comma;
   if (doubt == nullptr || head.delimiter == ';') return Decimal::either;
-  throw input_error(
-      R"({}:{}: a number such as 1,234 may have a decimal comma or a thousands mark; set problem.decimal to "comma" or "point")",
-      path.string(), doubt->line);
+  throw input_error("{}:{}: {}", path.string(), doubt->line, hints.decimal_doubt());
 }
 
 std::vector<Content> find_contents(const Head& head, const TableHints& hints) {
@@ -155,6 +153,14 @@ std::vector<Content> find_contents(const Head& head, const TableHints& hints) {
   return contents;
 }
 
+/// ",0,1,2"
+bool is_pandas_default_header(const HeadRow& row) {
+  for (std::size_t column = 1; column < row.cells.size(); ++column) {
+    if (row.cells[column] != std::to_string(column - 1)) return false;
+  }
+  return row.cells.size() > 2 && row.cells[0].empty();
+}
+
 /// What a row of the head may be, by what it has where the body has numbers.
 enum class Role : std::uint8_t { other, data, doubtful_data, header };
 
@@ -162,6 +168,7 @@ Role role_of(const HeadRow& row, const std::vector<Content>& contents, const Tab
   std::size_t needed = contents.size();
   while (contents[needed - 1] == Content::nothing) --needed;
   if (row.width() > contents.size() || row.cells.size() < needed) return Role::other;
+  if (is_pandas_default_header(row)) return Role::header;
   std::vector<double> numbers;
   std::size_t words = 0;
   std::size_t empty = 0;
@@ -197,11 +204,21 @@ void find_header(const Head& head, const TableHints& hints, TableLayout& layout)
   const HeadRow* first = nullptr;
   for (const HeadRow& row : head.rows) {
     Role role = role_of(row, layout.columns, hints);
+    // R writes no name for its column of row numbers.
+    if (header == nullptr && row.cells.size() + 1 == layout.columns.size() &&
+        has_wanted_name(row) && role == Role::other)
+      role = Role::header;
     const bool is_named =
         header == nullptr && role != Role::other && (hints.header == true || has_wanted_name(row));
     if (is_named) role = Role::header;
     if (role == Role::header && hints.header != false) {
-      if (header == nullptr || !has_wanted_name(*header)) header = &row;
+      // A later row with gaps is more likely one of units.
+      const auto gaps = [](const HeadRow& own) {
+        return std::count(own.cells.begin() + 1, own.cells.end(), "");
+      };
+      if (header == nullptr ||
+          (!has_wanted_name(*header) && (has_wanted_name(row) || gaps(row) <= gaps(*header))))
+        header = &row;
       first = nullptr;
     } else if (first == nullptr && !row.is_comment && (role != Role::other || header != nullptr)) {
       first = &row;
@@ -210,6 +227,8 @@ void find_header(const Head& head, const TableHints& hints, TableLayout& layout)
   }
   if (header != nullptr) {
     layout.names = header->cells;
+    if (role_of(*header, layout.columns, hints) == Role::other)
+      layout.names.insert(layout.names.begin(), "");
     layout.names.resize(layout.columns.size());
   }
   layout.data_offset = first != nullptr ? first->offset : UINT64_MAX;
@@ -240,7 +259,9 @@ std::optional<TableLayout> sniff_libsvm(const std::filesystem::path& path) {
     return std::nullopt;
   // Times of day look like pairs too, but their rows have other delimiters.
   if (std::ranges::any_of(rows, [](const HeadRow& row) {
-        return is_libsvm_row(row) && row.cells[1].find(',') != std::string::npos;
+        return is_libsvm_row(row) && (row.cells[1].find(',') != std::string::npos ||
+                                      (row.cells[0].find_first_of(",;|/") != std::string::npos &&
+                                       !is_number(row.cells[0])));
       }))
     return std::nullopt;
   const auto first = std::ranges::find_if(rows, [&](const HeadRow& row) {
@@ -256,6 +277,12 @@ bool TableHints::marks_missing(std::string_view cell) const {
   return is_missing_word(cell) || std::ranges::find(missing_words, cell) != missing_words.end();
 }
 
+std::string TableHints::decimal_doubt() const {
+  return fmt::format("a number such as 1,234 may have a decimal comma or a thousands mark; {}",
+                     is_array ? "save the file with decimal points and no such marks"
+                              : R"(set problem.decimal to "comma" or "point")");
+}
+
 std::string name_key(std::string_view name) {
   std::string key;
   for (const char c : lower_case(trim(name))) {
@@ -269,7 +296,7 @@ TableLayout sniff_table(const std::filesystem::path& path, const TableHints& hin
   if (const auto libsvm = sniff_libsvm(path)) return *libsvm;
   const Head head = best_head(path, hints);
   TableLayout layout{.delimiter = head.delimiter,
-                     .decimal = hints.decimal ? *hints.decimal : find_decimal(head, path),
+                     .decimal = hints.decimal ? *hints.decimal : find_decimal(head, path, hints),
                      .columns = find_contents(head, hints)};
   find_header(head, hints, layout);
   if (layout.data_line == 0)

@@ -17,7 +17,9 @@ struct TableHints {
   std::vector<double> missing_numbers;
   /// Names that the header should have, which tell it from a title or a row of units.
   std::vector<std::string> names;
+  bool is_array = false;  ///< then no key of the job can say any of this
 
+  [[nodiscard]] std::string decimal_doubt() const;
   [[nodiscard]] bool marks_missing(std::string_view cell) const;
 };
 

@@ -7,7 +7,7 @@
 namespace psgd {
 
 std::unique_ptr<ArraySource> open_text_array(const std::filesystem::path& path) {
-  const TableHints hints;
+  const TableHints hints{.is_array = true};
   const TableLayout layout = sniff_table(path, hints);
   if (layout.is_libsvm)
     throw input_error("{}: this is LIBSVM text, which only problem.table takes", path.string());

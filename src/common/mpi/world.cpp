@@ -113,7 +113,13 @@ std::unique_ptr<Transport> World::server_transport() const {
 void World::serve(const std::function<void(const Message&, Outbox&)>& handle) const {
   MpiOutbox outbox;
   for (Patience patience;;) {
-    outbox.channel.progress();
+    try {
+      outbox.channel.progress();
+    } catch (const std::exception&) {
+      // With a message half received, the server can no longer be told.
+      fmt::print(stderr, "psgd_mpi: error: rank {}: {}\n", rank_, current_error().what());
+      MPI_Abort(MPI_COMM_WORLD, static_cast<int>(ExitCode::solver_failed));
+    }
     const auto taken = outbox.channel.take();
     if (!taken) {
       patience.pause();

@@ -209,13 +209,7 @@ class Resolver {
   }
 
   double first_residual() {
-    double square = 0;
-    try {
-      square = problem_.sweep(problem_.start(), {}).residual_square;
-    } catch (const NotFinite&) {
-      square = 0;  // the run meets it again, and names the equation
-    }
-    return std::sqrt(team_.sum(square));
+    return std::sqrt(team_.sum(problem_.sweep(problem_.start(), {}).residual_square));
   }
 
   [[nodiscard]] double need_delta(std::string_view key) const {

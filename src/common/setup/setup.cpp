@@ -86,6 +86,15 @@ void choose_start(const Job& job, Problem& problem) {
 
 }  // namespace
 
+void naming_the_equation(const Setup& setup, const std::function<void()>& action) try {
+  action();
+} catch (const NotFinite& failure) {
+  throw solver_error(
+      "equation {} (counted from 0) gave a value that is infinite or not a number at or near the "
+      "start; choose another problem.start",
+      setup.problem->id(failure.equation));
+}
+
 Setup load_equations(Job& job, Team& team) {
   Setup setup{.problem = kinds.at(job.kind())(job, team)};
   Problem& problem = *setup.problem;
@@ -105,8 +114,10 @@ Setup load_equations(Job& job, Team& team) {
 
 Setup set_up(Job& job, Team& team) {
   Setup setup = load_equations(job, team);
-  if (job.given("prior")) setup.problem = wrap_in_prior(job, std::move(setup.problem), team);
-  resolve_settings(job, *setup.problem, setup.delta, team, setup.settings);
+  naming_the_equation(setup, [&] {
+    if (job.given("prior")) wrap_in_prior(job, setup.problem, team);
+    resolve_settings(job, *setup.problem, setup.delta, team, setup.settings);
+  });
   return setup;
 }
 

@@ -23,4 +23,7 @@ Setup set_up(Job& job, Team& team);
 /// The first half of that: the equations with their data and noise, before any prior.
 Setup load_equations(Job& job, Team& team);
 
+/// Runs `action` outside a worker, and words a value that is not finite for the user.
+void naming_the_equation(const Setup& setup, const std::function<void()>& action);
+
 }  // namespace psgd

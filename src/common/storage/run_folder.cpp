@@ -30,6 +30,11 @@ bool try_lock(int descriptor) {
   return fcntl(descriptor, F_OFD_SETLK, &request) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
+bool is_absent(const fs::path& file) {
+  std::error_code ignored;
+  return !fs::exists(fs::symlink_status(file, ignored));
+}
+
 fs::path unused_name(const std::string& stem) {
   fs::path name;
   for (int number = 1; name.empty() || fs::exists(name); ++number)
@@ -120,10 +125,7 @@ std::vector<fs::path> RunFolder::existing_outputs() const {
   std::vector<fs::path> files{result(),    summary(), report(),   png(),
                               tiff(),      trace(),   progress(), previous_checkpoint(),
                               checkpoint()};
-  std::erase_if(files, [](const fs::path& file) {
-    std::error_code ignored;
-    return !fs::exists(fs::symlink_status(file, ignored));
-  });
+  std::erase_if(files, is_absent);
   return files;
 }
 
@@ -136,7 +138,11 @@ void RunFolder::require_no_outputs() const {
 }
 
 std::optional<fs::path> RunFolder::move_outputs_aside() const {
-  const std::vector<fs::path> files = existing_outputs();
+  return move_aside(existing_outputs());
+}
+
+std::optional<fs::path> RunFolder::move_aside(std::vector<fs::path> files) const {
+  std::erase_if(files, is_absent);
   if (files.empty()) return std::nullopt;
   fs::path aside = unused_name(fs::canonical(folder_).string());
   fs::create_directory(aside);
@@ -144,8 +150,11 @@ std::optional<fs::path> RunFolder::move_outputs_aside() const {
   return aside;
 }
 
-void RunFolder::remove_results() const {
-  for (const fs::path& file : {summary(), result(), report(), png(), tiff()}) fs::remove(file);
+std::optional<fs::path> RunFolder::clear_results(bool is_irreplaceable) const {
+  const std::vector<fs::path> files{summary(), result(), report(), png(), tiff()};
+  if (is_irreplaceable) return move_aside(files);
+  for (const fs::path& file : files) fs::remove(file);
+  return std::nullopt;
 }
 
 }  // namespace psgd

@@ -47,12 +47,16 @@ class RunFolder {
   void require_no_outputs() const;
   /// Moves the run's files to a new folder beside this one, and returns it if there were any.
   [[nodiscard]] std::optional<std::filesystem::path> move_outputs_aside() const;
-  /// For a run that goes on: its earlier result is no longer the run's result.
-  void remove_results() const;
+  /// For a run that goes on, whose earlier result is no longer its result. One that the checkpoint
+  /// cannot make again is moved aside in the same way; any other is removed.
+  [[nodiscard]] std::optional<std::filesystem::path> clear_results(bool is_irreplaceable) const;
 
  private:
   [[nodiscard]] std::filesystem::path lock() const { return folder_ / ".psgd_mpi.lock"; }
   [[nodiscard]] std::vector<std::filesystem::path> existing_outputs() const;
+
+  [[nodiscard]] std::optional<std::filesystem::path> move_aside(
+      std::vector<std::filesystem::path> files) const;
 
   std::filesystem::path folder_;
   int lock_descriptor_ = -1;

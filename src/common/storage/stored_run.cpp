@@ -113,7 +113,7 @@ StoredResult read_result(const fs::path& path) try {
   }
   return result;
 } catch (const Hdf5Error& damage) {
-  throw input_error("{}: cannot be read ({}); run the job's command again to write it anew",
+  throw input_error("{}: cannot be read ({}); remove it, and the job's command writes it anew",
                     path.string(), damage.what());
 }
 

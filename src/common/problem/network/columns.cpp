@@ -110,6 +110,37 @@ ColumnChoice choose_in_table(const Job& job, const RowSource& table) {
   return choice;
 }
 
+ColumnChoice match_by_position(const Columns& trained, const RowSource& table, bool with_targets,
+                               std::size_t array_targets) {
+  Indices present;
+  for (std::size_t column = 0; column < table.layout.columns.size(); ++column) {
+    if (table.layout.names.empty() || !is_padding(table.layout, column)) present.push_back(column);
+  }
+  ColumnChoice choice = trained.choice;
+  const bool has_features_first = present.size() == choice.features.size() + array_targets &&
+                                  array_targets == (with_targets ? choice.targets.size() : 0);
+  if (array_targets == 0 && present.size() == trained.count) {
+    // The columns stand where they stood.
+  } else if (!with_targets && trained.count != 0 &&
+             present.size() + choice.targets.size() == trained.count) {
+    for (std::size_t& column : choice.features)
+      column -= std::ranges::count_if(choice.targets,
+                                      [&](std::size_t target) { return target < column; });
+  } else if (has_features_first) {
+    std::iota(choice.features.begin(), choice.features.end(), 0);
+    std::iota(choice.targets.begin(), choice.targets.end(), choice.features.size());
+  } else {
+    throw input_error(
+        "{}: has {} columns, but the model was trained on {} features and {} targets; give it the "
+        "same columns",
+        table.label, present.size(), choice.features.size(), choice.targets.size());
+  }
+  for (std::size_t& column : choice.features) column = present[column];
+  for (std::size_t k = 0; k < choice.targets.size() && with_targets; ++k)
+    choice.targets[k] = present[choice.targets[k]];
+  return choice;
+}
+
 }  // namespace
 
 TableHints hints_from(const Job& job) {
@@ -165,36 +196,25 @@ std::vector<bool> used_features(const Job& job, std::size_t width) {
   return used;
 }
 
-ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets) {
+ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets,
+                           std::size_t array_targets) {
   ColumnChoice choice = trained.choice;
-  if (table.layout.is_libsvm != (trained.count == 0) && (with_targets || table.layout.is_libsvm)) {
+  const TableLayout& layout = table.layout;
+  if (layout.is_libsvm != (trained.count == 0) && (with_targets || layout.is_libsvm)) {
     throw input_error(
         "{}: one of this file and the training data is LIBSVM text, and the other is not; save "
         "both alike",
         table.label);
   }
-  const std::size_t count = table.layout.columns.size();
-  if (!trained.feature_names.empty() && !table.layout.names.empty()) {
-    const bool is_same_table =
-        count == trained.count && names_of(choice.features, table.layout) == trained.feature_names;
+  if (!trained.feature_names.empty() && !layout.names.empty()) {
+    const bool is_same_table = layout.columns.size() == trained.count &&
+                               names_of(choice.features, layout) == trained.feature_names;
     for (std::size_t k = 0; k < choice.features.size() && !is_same_table; ++k)
       choice.features[k] = find_name(table, trained.feature_names[k]);
     for (std::size_t k = 0; k < choice.targets.size() && with_targets; ++k)
       choice.targets[k] = find_name(table, trained.target_names[k]);
-  } else if (table.layout.is_libsvm || count == trained.count) {
-    // The columns stand where they stood.
-  } else if (!with_targets && trained.count != 0 &&
-             count + choice.targets.size() == trained.count) {
-    for (std::size_t& column : choice.features)
-      column -= std::ranges::count_if(choice.targets,
-                                      [&](std::size_t target) { return target < column; });
-  } else if (!with_targets && count == choice.features.size()) {
-    std::iota(choice.features.begin(), choice.features.end(), 0);
-  } else {
-    throw input_error(
-        "{}: has {} columns, but the model was trained on {} features and {} targets; give it the "
-        "same columns",
-        table.label, count, choice.features.size(), choice.targets.size());
+  } else if (!layout.is_libsvm) {
+    choice = match_by_position(trained, table, with_targets, array_targets);
   }
   if (!with_targets) choice.targets.clear();
   return choice;

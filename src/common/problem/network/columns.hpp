@@ -26,6 +26,7 @@ Columns choose_columns(const Job& job, const RowSource& table, std::size_t array
 std::vector<bool> used_features(const Job& job, std::size_t width);
 
 /// The same columns in another file: by name if both have names, else by position.
-ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets);
+ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets,
+                           std::size_t array_targets = 0);
 
 }  // namespace psgd

@@ -220,7 +220,8 @@ Samples load_samples(Job& job, Team& team, Precision precision) {
                        "the job has a test file already; remove one of the two");
   const OpenedRows tests = has_test_file ? open_rows(job, "problem.test_", hints) : OpenedRows{};
   const ColumnChoice test_choice =
-      has_test_file ? match_columns(samples.columns, *tests.table, true) : choice;
+      has_test_file ? match_columns(samples.columns, *tests.table, true, tests.array_targets)
+                    : choice;
 
   Collector collector(samples, team);
   split_rows(job, samples, collector.collect(*main.table, choice));

@@ -207,6 +207,10 @@ Scaling scale_samples(const Job& job, Samples& samples, Team& team, bool is_line
   scaling.inputs = whitens || mode == "standard" ? standardising(statistics)
                    : mode == "auto"              ? tempered(statistics)
                                                  : uniform_scale(width, factor);
+  // A LIBSVM feature that is left out, or never seen, must not count in a prediction either.
+  for (std::size_t j = 0; j < width && samples.columns.count == 0; ++j) {
+    if (statistics.mean[j] == 0 && statistics.deviation[j] == 0) scaling.inputs.factor[j] = 0;
+  }
   if (whitens) {
     transform(inputs, scaling.inputs.centre, scaling.inputs.factor);
     scaling.whitening = whiten(inputs.rows, rows, count, team);

@@ -29,12 +29,12 @@ Defaults network_defaults(const NetworkData& data, std::size_t workers) {
 
   // A batch costs many times what sending the weights does, also where most inputs are zero.
   const auto inputs = static_cast<double>(layers.widths[0]);
-  const double steps = std::max(512 * std::max(1.0, inputs / 200),
+  const double steps = std::max(900 * std::max(1.0, inputs / 200),
                                 4e6 / (static_cast<double>(layers.unknowns()) + 100));
   const double share = rows / crowd;
   defaults.local_steps = static_cast<std::size_t>(
       workers == 1 ? std::min(rows, steps)
-                   : std::clamp(share / 6, std::min(share, 32.0), 0.4 * steps));
+                   : std::clamp(share / 6, std::min(share, 32.0), 0.25 * steps));
   defaults.balanced = share < 2000;
   defaults.epochs = std::clamp(std::ceil(1.2e6 / rows), 2.0, classifies ? 50.0 : 2000.0);
   return defaults;

@@ -153,7 +153,7 @@ GeneratorOptions prior_options(Job& job, const Description& description) {
   return options;
 }
 
-std::unique_ptr<Problem> wrap_in_prior(Job& job, std::unique_ptr<Problem> inner, Team& team) {
+void wrap_in_prior(Job& job, std::unique_ptr<Problem>& inner, Team& team) {
   const GeneratorOptions options = prior_options(job, inner->description);
   const ImageLayout layout(inner->description);
   const bool is_relu = job.text("prior.kind") == "relu";
@@ -189,7 +189,7 @@ std::unique_ptr<Problem> wrap_in_prior(Job& job, std::unique_ptr<Problem> inner,
                                  .epochs = 5000,
                                  .least_progress = is_relu ? 0.15 : 0.03,
                                  .least_patience = is_relu ? 12.0 : 150.0};
-  return prior;
+  inner = std::move(prior);
 }
 
 }  // namespace psgd

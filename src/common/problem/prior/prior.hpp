@@ -11,7 +11,7 @@ namespace psgd {
 /// Checks the job's `[prior]` against the problem, and settles its defaults.
 GeneratorOptions prior_options(Job& job, const Description& description);
 
-/// The equations F_i(G(w)) = y_i in the weights w of the job's `[prior]`.
-std::unique_ptr<Problem> wrap_in_prior(Job& job, std::unique_ptr<Problem> inner, Team& team);
+/// Replaces `inner` by the equations F_i(G(w)) = y_i in the weights w of the job's `[prior]`.
+void wrap_in_prior(Job& job, std::unique_ptr<Problem>& inner, Team& team);
 
 }  // namespace psgd

@@ -52,6 +52,10 @@ Scan::Scan(Job& job) {
         "{}: has the shape {}, but a scan is view x detector, or view x slice x detector",
         data_->label, format_shape(shape));
   }
+  if (shape.size() == 3 && shape[2] == 3 && shape[1] > 3) {
+    throw input_error("{}: has the shape {}, like a colour image; save the sinogram as a grey one",
+                      data_->label, format_shape(shape));
+  }
   is_stack = shape.size() == 3;
   views = shape[0];
   slices = is_stack ? shape[1] : 1;

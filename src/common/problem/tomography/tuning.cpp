@@ -34,11 +34,11 @@ std::optional<double> tune_tomography(Job& job, const Geometry& scan, double mis
 
   // Workers that take long steps repeat each other's work unless they meet often.
   defaults.local_steps = static_cast<std::size_t>(
-      writers == 1 ? std::min(views, 128.0) : views / writers / (is_clean ? 12 : 2));
+      writers == 1 ? std::min(views, 128.0) : views / writers / (is_clean ? 12 : 4));
 
   // The ramp brings in fine detail sooner, and with it the noise. Views overlap below views / π
   // cycles; a U-net is so slow in fine detail that it gains from more.
-  double ramp = is_clean ? detectors / 16 : 0.3 * writers;
+  double ramp = is_clean ? detectors / 16 : (writers > 1 ? std::min(2.5 * part, 0.7) * writers : 0);
   if (const auto prior = job.text("prior.kind"))
     ramp = prior == "unet" ? views : views / std::numbers::pi;
   ramp = std::min(ramp, detectors / 5);
