@@ -86,6 +86,8 @@ def rates() -> Table:
         return f"{np.polyfit(np.log(levels), np.log(errors), 1)[0]:.2f}"
 
     linearised: Job = {"prior.linearized": True, "prior.init_scale": 1e-6}
-    networks: dict[str, Job] = {f"{count} channels": {"prior.channels": count} for count in (8, 32, 128, 512)}
+    networks: dict[str, Job] = {
+        f"{count} channels": {"prior.channels": count} for count in (8, 32, 128, 512)
+    }
     for name, prior in {"linearised": linearised, **networks}.items():
         yield [name, slope(1, prior), slope(2, prior)]

@@ -59,7 +59,7 @@ def sparse() -> Table:
 def checkpoints() -> Table:
     yield ["10 million unknowns at 2 ranks", "steps a second", "cost (target < 3%)"]
     save_sparse(1_000_000, 10_000_000)
-    job = {**SPARSE, "stop.epochs": 1e9, "stop.wall_time": "24s", "method.average": False}
+    job = {**SPARSE, "stop.epochs": 1e9, "stop.wall_time": "22s", "method.average": False}
     speeds: dict[str, list[float]] = {"1h": [], "10s": []}
     for every in ("1h", "10s", "10s", "1h"):
         history = solve({**job, "output.checkpoint_every": every}, 2)["history"]

@@ -238,7 +238,7 @@ def test_row_numbers_and_units_under_a_numbered_target(lab, head):
     clean = lab.solve({**REGRESS, "table": "array.npy", "target": 3}, **SHORT)
     expected = predictions(lab, "array.npy")
     numbered = [[str(k), *row] for k, row in enumerate(ROWS[1:])]
-    (lab / "new.csv").write_text(text_of([row[:3] for row in head + numbered]))
+    (lab / "new.csv").write_text(text_of([row[:3] for row in head[:1] + numbered]))
     assert predictions(lab, "new.csv") == expected
     (lab / "table.txt").write_text(text_of(head + numbered))
     lab.solve({**REGRESS, "target": 4}, **SHORT).assert_repeats(clean)

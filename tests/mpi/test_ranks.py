@@ -32,11 +32,14 @@ def test_a_sorted_file_in_other_units_trains_as_well(lab, shared):
     problem = digits_problem(shared / "mnist")
     labels = read_idx(problem["targets"], 8)
     order = np.argsort(labels, kind="stable")
-    train, test = (read_idx(problem[key], 16).reshape(-1, 784) for key in ("inputs", "test_inputs"))
+    train, test = (
+        read_idx(problem[key], 16).reshape(-1, 784).astype(np.uint16)
+        for key in ("inputs", "test_inputs")
+    )
     lab.save(
-        images=train[order] * np.uint16(3) + 900,
+        images=train[order] * 3 + 900,
         labels=labels[order],
-        test=test * np.uint16(3) + 900,
+        test=test * 3 + 900,
     )
     sections = {"stop": {"epochs": 20}, "parallel": {"deterministic": True}}
     usual = lab.solve(problem, 16, **sections)

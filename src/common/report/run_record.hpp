@@ -8,7 +8,7 @@
 namespace psgd {
 
 /// What a report shows of one run.
-struct RunRecord {
+struct RunRecord {  // NOLINT(bugprone-exception-escape): a JSON value allocates as it is freed
   std::string name;
   Summary summary;
   History history;

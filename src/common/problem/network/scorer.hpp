@@ -33,7 +33,7 @@ class Scorer {
     std::size_t decision = 0;
   };
 
-  void for_each_score(View x, std::span<const std::uint32_t> rows,
+  void for_each_score(View x, std::span<const std::uint32_t> chosen,
                       const std::function<void(std::size_t, const Score&)>& action) const;
   void add(Set set, std::size_t row, const Score& score, bool thorough, Measurement& total) const;
   [[nodiscard]] bool has_confusion() const;

@@ -24,8 +24,8 @@ Defaults network_defaults(const NetworkData& data, std::size_t workers) {
       classifies ? std::min(0.1, 5 / (widest + 1)) : std::min(0.05, 0.3 / (widest + 1));
   // With the cap below every projective step, all rows weigh the same, as in least squares.
   defaults.max_step = is_linear_regression(data) ? 0.5 / (data.scaling.max_square + 1)
-                                                 : cap / std::pow(defaults.max_merge, 0.3);
-  if (layers.output.kind == Activation::Kind::softmax) defaults.negligible_residual = 0.15;
+                                                 : cap / std::pow(defaults.max_merge, 0.33);
+  if (layers.output.kind == Activation::Kind::softmax) defaults.negligible_residual = 0.07;
 
   // A batch costs many times what sending the weights does, also where most inputs are zero.
   const auto inputs = static_cast<double>(layers.widths[0]);
@@ -34,7 +34,7 @@ Defaults network_defaults(const NetworkData& data, std::size_t workers) {
   const double share = rows / crowd;
   defaults.local_steps = static_cast<std::size_t>(
       workers == 1 ? std::min(rows, steps)
-                   : std::clamp(share / 6, std::min(share, 32.0), 0.25 * steps));
+                   : std::clamp(share / 8, std::min(share, 32.0), 0.25 * steps));
   defaults.balanced = share < 2000;
   defaults.epochs = std::clamp(std::ceil(1.2e6 / rows), 2.0, classifies ? 50.0 : 2000.0);
   return defaults;

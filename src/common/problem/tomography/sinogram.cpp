@@ -87,9 +87,9 @@ class Compass {
     const auto gap = [&](const auto& entry) {
       return std::abs(std::remainder(entry.first - angle, full_turn));
     };
-    const auto nearest = std::ranges::min(
-        {order_[after % order_.size()], order_[(after + order_.size() - 1) % order_.size()]}, {},
-        gap);
+    const auto& above = order_[after % order_.size()];
+    const auto& below = order_[(after + order_.size() - 1) % order_.size()];
+    const auto& nearest = gap(above) <= gap(below) ? above : below;
     return gap(nearest) <= farthest ? std::optional(nearest.second) : std::nullopt;
   }
 
