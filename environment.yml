@@ -23,7 +23,6 @@ dependencies:
   - libzip
   - nlohmann_json
   - onednn
-  - random123
   - tomlplusplus
   - xxhash
   - zlib

@@ -115,7 +115,7 @@ def simulation() -> Table:
     byte = server_seconds(MNIST, 3000) / (2 * 4 * 50890)
     for name, job, step, counts in [
         ("5 ms equations, 4,000 unknowns", {**wide, **free}, 0.005, (1, 16, 64, 256, 1024)),
-        ("a 512² slice", scan, stepping_seconds(scan, 360) / 360, (1, 16, 64, 256)),
+        ("a 512² slice", scan, stepping_seconds(scan, 360) / 360, (1, 16, 64)),
     ]:
         times = []
         for workers in counts:

@@ -27,7 +27,6 @@ endfunction()
 psgd_find_library(dnnl dnnl.hpp dnnl)
 psgd_find_library(highway hwy/highway.h hwy)
 psgd_find_library(matio matio.h matio)
-psgd_find_library(random123 Random123/philox.h)
 psgd_find_library(xxhash xxhash.h xxhash)
 psgd_find_library(zip zip.h zip)
 

@@ -5,7 +5,7 @@
 build_packages=(
   g++ gfortran make cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-dev
   libboost-serialization-dev libeigen3-dev libcli11-dev libdnnl-dev libfast-float-dev libfmt-dev
-  libhwy-dev libmatio-dev libpng-dev librandom123-dev libtiff-dev libtomlplusplus-dev
+  libhwy-dev libmatio-dev libpng-dev libtiff-dev libtomlplusplus-dev
   libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
 )
 # shellcheck disable=SC2034

@@ -76,6 +76,12 @@ TEST(Sampler, DrawsInProportionToTheNorms) {
   for (std::size_t k = 0; k < 20; ++k) EXPECT_EQ(sampler.draw(Order::norm, k, 1)[0], drawn[k]);
 }
 
+// A resumed run must draw what its first launch would have.
+TEST(Random, GivesThePublishedAnswerOfPhilox) {
+  const std::array<std::uint64_t, 2> expected{0xca00a0459843d731, 0x66c24222c9a845b5};
+  EXPECT_EQ(Random(0, Purpose::sampling).bits(0), expected);
+}
+
 TEST(Shard, DealsEachItemOnce) {
   for (const std::size_t hands : {1, 3, 16}) {
     std::vector<int> dealt(10);

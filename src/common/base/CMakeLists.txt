@@ -1,1 +1,1 @@
-psgd_module(base USES fmt::fmt external::random123 Threads::Threads)
+psgd_module(base USES fmt::fmt Threads::Threads)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <Random123/philox.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -36,9 +34,15 @@ class Random {
   Random(std::uint64_t seed, Purpose purpose, std::uint64_t stream = 0)
       : seed_(seed), stream_(stream << 8U | static_cast<std::uint64_t>(purpose)) {}
 
+  /// Philox2x64-10 (Salmon, Moraes, Dror and Shaw, 2011).
   [[nodiscard]] std::array<std::uint64_t, 2> bits(std::uint64_t counter) const {
-    const auto out = r123::Philox2x64{}({{counter, stream_}}, {{seed_}});
-    return {out[0], out[1]};
+    constexpr std::uint64_t multiplier = 0xD2B74407B1CE6E93;
+    std::array<std::uint64_t, 2> words{counter, stream_};
+    for (std::uint64_t round = 0; round < 10; ++round) {
+      const std::uint64_t key = seed_ + round * 0x9E3779B97F4A7C15;
+      words = {to_index(words[0], multiplier) ^ key ^ words[1], words[0] * multiplier};
+    }
+    return words;
   }
 
   /// In the open interval (0, 1).
