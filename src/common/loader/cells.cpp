@@ -19,7 +19,7 @@ std::optional<double> parse_plain(std::string_view cell, char mark) {
   double value = 0;
   const char* end = cell.data() + cell.size();
   const auto parsed = fast_float::from_chars_advanced(
-      cell.data(), end, value, fast_float::parse_options(fast_float::general, mark));
+      cell.data(), end, value, fast_float::parse_options(fast_float::chars_format::general, mark));
   if (parsed.ec == std::errc::invalid_argument || parsed.ptr != end) return std::nullopt;
   return value;
 }
@@ -136,7 +136,7 @@ bool split_cells(std::string_view line, char delimiter, std::vector<std::string_
 [[gnu::flatten]] bool split_numbers(std::string_view line, char delimiter, Decimal decimal,
                                     std::vector<double>& numbers) {
   if (decimal == Decimal::comma && delimiter == ',') return false;
-  const fast_float::parse_options options(fast_float::general,
+  const fast_float::parse_options options(fast_float::chars_format::general,
                                           decimal == Decimal::comma ? ',' : '.');
   const char* at = line.data();
   const char* end = at + line.size();

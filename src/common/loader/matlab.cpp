@@ -18,10 +18,10 @@ std::string& logged_fault() {
   return fault;
 }
 
-void log_fault(int level,
-               char* message) {  // NOLINT(readability-non-const-parameter): matio's signature
+// Releases of matio differ in whether the message is const.
+const auto log_fault = [](int level, auto* message) {
   if (level <= MATIO_LOG_LEVEL_WARNING) logged_fault() = message;
-}
+};
 
 bool is_numeric(const matvar_t& variable) {
   return variable.class_type >= MAT_C_SPARSE && variable.class_type <= MAT_C_UINT64;
