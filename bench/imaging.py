@@ -139,8 +139,8 @@ def stack() -> Table:
     solve({**shape, "problem.matrix": "A.mtx", "problem.rhs": "b.npy", "stop.steps": 0})
     subprocess.run(["mv", "out/x.tif", "y.tif"], check=True)
     volume, data = 4 * 64 * 512**2, 4 * 64 * sinogram.size
-    for source in ("y.h5", "y.tif"):
-        job = {**SCAN, "problem.data": source, "stop.epochs": 1.2, "output.checkpoint_every": "2s"}
+    for source, every in [("y.h5", "60s"), ("y.tif", "60s"), ("y.h5", "2s")]:
+        job = {**SCAN, "problem.data": source, "stop.epochs": 1.2, "output.checkpoint_every": every}
         server, *workers = peak_memory(solve(job, 9))
         sizes = [max(workers), (volume + data) / 3 + 40e6, server, 3 * volume + 40e6]
-        yield [source, *(f"{size / 1e6:.0f} MB" for size in sizes)]
+        yield [f"{source}, a checkpoint every {every}", *(f"{size / 1e6:.0f} MB" for size in sizes)]
