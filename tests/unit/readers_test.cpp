@@ -21,8 +21,7 @@ TEST(Readers, RefuseOrReadEveryMutation) {
       "%%MatrixMarket matrix array real skew-symmetric\n3 3\n1\n2\n3\n",
       "\x93NUMPY\x01\x00\x39\x00{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3)}\n0123456789ab"s,
       "\x00\x00\x08\x02\x00\x00\x00\x02\x00\x00\x00\x03qwerty"s,
-      "[problem]\nkind = 'network'\nhidden = [3, 4]\noutput.name = 'tanh'\n[stop]\nwall_time = "
-      "'1h2m'"};
+      "[problem]\nkind='network'\nhidden=[3,4]\noutput.name='tanh'\n[stop]\nwall_time='1h2m'"};
   const Random random(1, Purpose::probe);
   std::uint64_t counter = 0;
   for (std::size_t round = 0; round < 4000; ++round) {
