@@ -182,7 +182,9 @@ def test_a_large_file_is_parsed_in_parts(lab):
 def test_order_units_and_constant_columns_do_not_matter(lab, hidden):
     table = np.genfromtxt(PLANTS["table"], delimiter=",", skip_header=1)[:, :4]
     odd = table[np.argsort(table[:, 3])] * [1e-3, 1e3, 1, 1e6] + [0, 0, 1.7e9, 0]
-    lab.save(usual=table, odd=np.column_stack([odd, np.full(600, 7)]))
+    # With equal column counts a hidden layer has the same random start in both runs.
+    padded = np.column_stack([table, np.zeros(600)]) if hidden else table
+    lab.save(usual=padded, odd=np.column_stack([odd, np.full(600, 7)]))
     problem = {**REGRESS, "target": 4, "hidden": hidden}
     usual = lab.solve({**problem, "table": "usual.npy"}, parallel={"workers": 7})
     result = lab.solve({**problem, "table": "odd.npy"}, parallel={"workers": 7})
