@@ -20,12 +20,12 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
-foreach(folder base numerics job method protocol mpi storage loader plugin_api problem setup report)
-  add_subdirectory(src/common/${folder})
+# Each folder of src/ with a CMakeLists.txt is a module.
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(module ${modules})
+  cmake_path(GET module PARENT_PATH folder)
+  add_subdirectory(${folder})
 endforeach()
-add_subdirectory(src/master)
-add_subdirectory(src/worker)
-add_subdirectory(src/app)
 add_subdirectory(examples)
 include(cmake/Install.cmake)
 

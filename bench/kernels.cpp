@@ -1,7 +1,7 @@
 // Times the kernels beside two limits of this core, and prints the lines "name rate unit".
 #include "numerics/kernels.hpp"
 
-#include "prior/conv3.hpp"
+#include "generators/conv3.hpp"
 #include "problem/derivative.hpp"
 #include "support/local_run.hpp"
 

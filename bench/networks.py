@@ -162,7 +162,7 @@ def table() -> Table:
 
 
 class TorchUnet(nn.Module):
-    """The network of src/common/problem/prior/unet.cpp."""
+    """The network of src/priors/generators/unet.cpp."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ namespace {
 
 Setup load_alone(Job& job) {
   Setup setup;
-  run_local_team(1, [&](Team& team) { setup = set_up(job, team); });
+  run_local_collective(1, [&](Collective& collective) { setup = set_up(job, collective); });
   return setup;
 }
 

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "job/option.hpp"
+#include "options/option.hpp"
 #include "signals.hpp"
 
 namespace psgd {

@@ -1,6 +1,6 @@
 #include "commands.hpp"
-#include "prior/prior.hpp"
-#include "prior/subspace.hpp"
+#include "generators/prior.hpp"
+#include "generators/subspace.hpp"
 #include "report/progress.hpp"
 #include "setup/setup.hpp"
 #include "storage/atomic_file.hpp"
@@ -15,15 +15,15 @@ void pretrain_command(const JobArguments& arguments, const std::string& output, 
     throw input_error("{}: this file exists; remove it, or name another with -o", output);
   if (!std::filesystem::is_directory(std::filesystem::absolute(output).parent_path()))
     throw input_error("{}: its folder does not exist; make it first", output);
-  run_local_team(1, [&](Team& team) {
-    const Setup setup = load_equations(job, team);
+  run_local_collective(1, [&](Collective& collective) {
+    const Setup setup = load_equations(job, collective);
     const Description& description = setup.problem->description;
     const GeneratorOptions options = prior_options(job, description);
     say("pretraining on synthetic ellipses, with this job's geometry and noise level");
     Subspace subspace;
     naming_the_equation(setup, [&] {
       subspace =
-          pretrain(*setup.problem, options, steps, team, [&](std::size_t step, double error) {
+          pretrain(*setup.problem, options, steps, collective, [&](std::size_t step, double error) {
             say(fmt::format("step {} of {}: the error is {:.2f} of that without the network", step,
                             steps, error));
           });

@@ -16,8 +16,8 @@ ExitCode run_in_one_process(const RunArguments& arguments) {
   std::vector<Job> jobs(setups.size(), job);
   {
     const auto notice = arguments.quiet ? nullptr : std::make_unique<LoadingNotice>();
-    run_local_team(setups.size(), [&](Team& team) {
-      setups[team.shard.index] = set_up(jobs[team.shard.index], team);
+    run_local_collective(setups.size(), [&](Collective& collective) {
+      setups[collective.share.index] = set_up(jobs[collective.share.index], collective);
     });
   }
   std::vector<Worker> workers;
@@ -34,9 +34,9 @@ ExitCode run_in_one_process(const RunArguments& arguments) {
   return launch.solve(transport);
 }
 
-void require_one_version(Team& team) {
+void require_one_version(Collective& collective) {
   const std::string version = fmt::format("{} (protocol {})", PSGD_VERSION, protocol_version);
-  const std::vector<std::string> all = team.gather_bytes(version);
+  const std::vector<std::string> all = collective.gather_bytes(version);
   for (std::size_t rank = 0; rank < all.size(); ++rank) {
     if (all[rank] != all[0])
       throw input_error(
@@ -46,28 +46,28 @@ void require_one_version(Team& team) {
 }
 
 ExitCode run_on_ranks(const RunArguments& arguments, const World& world) {
-  const auto team = world.team();
-  require_one_version(*team);
+  const auto collective = world.collective();
+  require_one_version(*collective);
   Job job;
   std::optional<Launch> launch;
   std::optional<ExitCode> done;
-  team->together([&] {
+  collective->together([&] {
     job = Job::load(arguments.job.file, arguments.job.assignments);
-    if (team->leads) done = launch.emplace(arguments, job, world.size()).finished_already();
+    if (collective->is_root) done = launch.emplace(arguments, job, world.size()).finished_already();
   });
-  if (team->max(done ? 1 : 0) > 0) return done.value_or(ExitCode::finished);
+  if (collective->max(done ? 1 : 0) > 0) return done.value_or(ExitCode::finished);
 
   Setup setup;
-  team->together([&] {
+  collective->together([&] {
     const auto notice = arguments.quiet || !launch ? nullptr : std::make_unique<LoadingNotice>();
-    job.count_or("parallel.workers", team->shard.count);
-    setup = set_up(job, *team);
+    job.count_or("parallel.workers", collective->share.count);
+    setup = set_up(job, *collective);
   });
-  team->together([&] {
+  collective->together([&] {
     if (launch) launch->prepare(job, setup);
   });
   if (launch) return launch->solve(*world.server_transport());
-  Worker worker(*setup.problem, setup.settings, team->shard.index);
+  Worker worker(*setup.problem, setup.settings, collective->share.index);
   world.serve([&](const Message& message, Outbox& outbox) { worker.handle(message, outbox); });
   return ExitCode::finished;
 }

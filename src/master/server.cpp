@@ -13,7 +13,7 @@ Server::Server(Problem& problem, const Settings& settings, View truth, RunState&
       settings_(settings),
       state_(state),
       observer_(observer),
-      crew_(transport, settings.workers()),
+      pool_(transport, settings.workers()),
       iterate_(state, settings),
       schedule_(state, settings),
       assessor_(problem, settings, truth),
@@ -26,13 +26,13 @@ Server::Server(Problem& problem, const Settings& settings, View truth, RunState&
 void Server::begin_workers() {
   schedule_.forget_requests();
   for (std::size_t worker = 0; worker < settings_.workers(); ++worker) {
-    crew_.send(worker, {Begin{schedule_.next_draw(worker), state_.settling_from != 0}});
+    pool_.send(worker, {Begin{schedule_.next_draw(worker), state_.settling_from != 0}});
   }
 }
 
 StopReason Server::run() {
   try {
-    while (!crew_.is_ready()) wait();
+    while (!pool_.is_ready()) wait();
     return settings_.whole ? run_whole() : run_batches();
   } catch (const Interruption& interruption) {
     return interruption.reason;
@@ -44,12 +44,12 @@ void Server::wait() {
     state_.seconds = seconds_at_launch_ + clock_.seconds();
     if (const auto reason = observer_.tick(state_)) throw Interruption{*reason};
   }
-  auto delivery = crew_.receive();
+  auto delivery = pool_.receive();
   if (delivery && !concluding_) take(std::move(*delivery));
 }
 
 bool Server::evaluation_is_due() const {
-  if (crew_.is_evaluating() || state_.steps < state_.next_mark) return false;
+  if (pool_.is_evaluating() || state_.steps < state_.next_mark) return false;
   if (settings_.lockstep || !last_evaluated_) return true;
   return schedule_.all_moved_since(last_evaluated_->drawn,
                                    state_.next_mark - last_evaluated_->step);
@@ -62,7 +62,7 @@ Evaluate Server::routine_evaluation() const {
 
 StopReason Server::run_batches() {
   while (true) {
-    if (auto snapshot = crew_.take_evaluation()) {
+    if (auto snapshot = pool_.take_evaluation()) {
       const bool was_settling = state_.settling_from != 0;
       const auto reason = assessor_.assess(*snapshot, state_, iterate_);
       last_evaluated_ = std::move(snapshot);
@@ -77,7 +77,7 @@ StopReason Server::run_batches() {
       if (was_settling != (state_.settling_from != 0)) begin_workers();
     }
     if (evaluation_is_due()) begin_evaluation(Payload(iterate_.snapshot()), routine_evaluation());
-    if (state_.steps >= settings_.stop.budget && !crew_.is_evaluating())
+    if (state_.steps >= settings_.stop.budget && !pool_.is_evaluating())
       return settings_.stop.budget_reason;
     if (state_.steps < settings_.stop.budget) hand_out();
     wait();
@@ -85,11 +85,11 @@ StopReason Server::run_batches() {
 }
 
 void Server::hand_out() {
-  if (settings_.lockstep && (crew_.is_evaluating() || schedule_.outstanding() > 0)) return;
+  if (settings_.lockstep && (pool_.is_evaluating() || schedule_.outstanding() > 0)) return;
   // In a run's first moments, who gets a core matters more than who is fast.
   constexpr double first_moments = 0.1;
   const bool hold_leaders =
-      settings_.balanced || state_.settling_from != 0 || crew_.seconds() < first_moments;
+      settings_.balanced || state_.settling_from != 0 || pool_.seconds() < first_moments;
   std::vector<bool> owed(settings_.workers());
   for (std::size_t worker = 0; worker < owed.size(); ++worker)
     owed[worker] = schedule_.owes_update(worker);
@@ -101,7 +101,7 @@ void Server::hand_out() {
                         .pending_weight = owed[batch.worker] ? last_weights_[batch.worker] : 0,
                         .cooling = state_.cooling,
                         .typical_step = state_.typical_step};
-    crew_.send(batch.worker, {assign, Payload(pack(state_.x, batch.region))});
+    pool_.send(batch.worker, {assign, Payload(pack(state_.x, batch.region))});
   }
 }
 
@@ -145,7 +145,7 @@ void Server::merge(std::size_t worker, const Message& message) {
   state_.residual_squares += update.tally.residual_squares;
   state_.gradient_squares += update.tally.gradient_squares;
 
-  WorkerRecord& record = crew_.records[worker];
+  WorkerRecord& record = pool_.records[worker];
   ++record.updates;
   record.staleness += staleness;
   record.busy_seconds += update.busy_seconds;
@@ -200,12 +200,12 @@ void Server::take_whole_step(const Snapshot& pass) {
   ++state_.steps;
   ++state_.updates;
   state_.skipped += stepper.tally.skipped;
-  for (WorkerRecord& record : crew_.records) ++record.steps;
+  for (WorkerRecord& record : pool_.records) ++record.steps;
   observer_.merged({0, 0, 1, std::sqrt(pass.total.weighted_square), length, 0, 1}, state_);
 }
 
 void Server::begin_evaluation(Payload x, Evaluate order) {
-  crew_.begin_evaluation({.x = std::move(x),
+  pool_.begin_evaluation({.x = std::move(x),
                           .step = state_.steps,
                           .seconds = seconds_at_launch_ + clock_.seconds(),
                           .drawn = state_.drawn,
@@ -215,10 +215,10 @@ void Server::begin_evaluation(Payload x, Evaluate order) {
 }
 
 Snapshot Server::evaluate(Payload x, Evaluate order) {
-  while (!crew_.is_ready() || (crew_.is_evaluating() && !crew_.take_evaluation())) wait();
+  while (!pool_.is_ready() || (pool_.is_evaluating() && !pool_.take_evaluation())) wait();
   begin_evaluation(std::move(x), order);
   while (true) {
-    if (auto snapshot = crew_.take_evaluation()) return std::move(*snapshot);
+    if (auto snapshot = pool_.take_evaluation()) return std::move(*snapshot);
     wait();
   }
 }
@@ -246,9 +246,9 @@ Outcome Server::conclude() {
                   .total = last.total,
                   .metrics = row,
                   .history = std::move(ending.history),
-                  .workers = crew_.records,
+                  .workers = pool_.records,
                   .seconds = clock_.seconds(),
-                  .idle_seconds = crew_.idle_seconds()};
+                  .idle_seconds = pool_.idle_seconds()};
   if (settings_.stop.goal)
     outcome.goal_met = assessor_.judged_residual(last.total) <= *settings_.stop.goal;
   for (std::size_t worker = 0; worker < settings_.workers() && !settings_.whole; ++worker) {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "master/assessor.hpp"
-#include "master/crew.hpp"
 #include "master/schedule.hpp"
+#include "master/worker_pool.hpp"
 
 namespace psgd {
 
@@ -76,7 +76,7 @@ class Server {
   const Settings& settings_;
   RunState& state_;
   Observer& observer_;
-  Crew crew_;  ///< before all that may throw, so that the workers are sent home
+  WorkerPool pool_;  ///< before all that may throw, so that the workers are sent home
   Iterate iterate_;
   Schedule schedule_;
   Assessor assessor_;

@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "loader/formats.hpp"
-#include "loader/row_source.hpp"
+#include "arrays/formats.hpp"
+#include "tables/row_source.hpp"
 
 namespace psgd {
 namespace {
@@ -41,7 +41,7 @@ void read_as_table(const Source& source, const TableHints& hints) {
   for (std::size_t column = 1; column < table->layout.columns.size(); ++column)
     choice.features.push_back(column);
   Discard sink;
-  run_local_team(1, [&](Team& team) { table->read(choice, team, sink); });
+  run_local_collective(1, [&](Collective& collective) { table->read(choice, collective, sink); });
 }
 
 }  // namespace

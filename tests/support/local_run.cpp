@@ -35,9 +35,9 @@ Job Scratch::job(const std::string& problem, const std::vector<std::string>& ass
 }
 
 LocalRun::LocalRun(const Job& job, std::size_t workers) : setups(workers) {
-  run_local_team(workers, [&](Team& team) {
+  run_local_collective(workers, [&](Collective& collective) {
     Job own = job;
-    setups[team.shard.index] = set_up(own, team);
+    setups[collective.share.index] = set_up(own, collective);
   });
   state.x = problem().start();
 }

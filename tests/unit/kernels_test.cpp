@@ -82,13 +82,13 @@ TEST(Random, GivesThePublishedAnswerOfPhilox) {
   EXPECT_EQ(Random(0, Purpose::sampling).bits(0), expected);
 }
 
-TEST(Shard, DealsEachItemOnce) {
+TEST(Share, DealsEachItemOnce) {
   for (const std::size_t hands : {1, 3, 16}) {
     std::vector<int> dealt(10);
     for (std::size_t hand = 0; hand <= hands; ++hand) {
-      const Shard shard{hand, hands};
-      for (std::size_t round = 0; round < shard.size(dealt.size()); ++round)
-        ++dealt.at(shard.item(round));
+      const Share share{hand, hands};
+      for (std::size_t round = 0; round < share.size(dealt.size()); ++round)
+        ++dealt.at(share.item(round));
     }
     EXPECT_EQ(dealt, std::vector<int>(10, 1));
   }

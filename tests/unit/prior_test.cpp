@@ -1,8 +1,8 @@
 #include <numbers>
 
+#include "generators/conv3.hpp"
+#include "generators/generator.hpp"
 #include "numerics/convolution.hpp"
-#include "prior/conv3.hpp"
-#include "prior/generator.hpp"
 #include "support/checks.hpp"
 
 namespace psgd {

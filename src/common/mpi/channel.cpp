@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mpi/patience.hpp"
+#include "mpi/backoff.hpp"
 
 namespace psgd {
 namespace {
@@ -29,7 +29,7 @@ bool Channel::Transfer::is_complete() {
 }
 
 Channel::~Channel() {
-  for (const Patience patience; !outgoing_.empty(); patience.pause()) {
+  for (const Backoff backoff; !outgoing_.empty(); backoff.pause()) {
     outgoing_.remove_if([](Transfer& transfer) { return transfer.is_complete(); });
   }
 }
@@ -95,7 +95,7 @@ std::optional<std::pair<int, Message>> Channel::take() {
 
 void wait_for(MPI_Request& request) {
   int done = 0;
-  for (const Patience patience;; patience.pause()) {
+  for (const Backoff backoff;; backoff.pause()) {
     // A collective advances by one stage a call.
     for (int call = 0; call < 8 && done == 0; ++call) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     if (done != 0) return;

@@ -6,21 +6,21 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "mpi/backoff.hpp"
 #include "mpi/channel.hpp"
-#include "mpi/patience.hpp"
 
 namespace psgd {
 namespace {
 
-class MpiTeam final : public Team {
+class MpiCollective final : public Collective {
  public:
-  MpiTeam(std::size_t rank, std::size_t ranks)
-      : Team({(rank + ranks - 1) % ranks, ranks - 1}, rank == 0) {}
+  MpiCollective(std::size_t rank, std::size_t ranks)
+      : Collective({(rank + ranks - 1) % ranks, ranks - 1}, rank == 0) {}
 
  private:
   std::vector<std::string> exchange(const std::string& own) override {
     const int length = checked_cast<int>(own.size());
-    std::vector<int> lengths(shard.count + 1);
+    std::vector<int> lengths(share.count + 1);
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Iallgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD, &request);
     wait_for(request);
@@ -42,15 +42,15 @@ class MpiTransport final : public Transport {
  public:
   void send(std::size_t worker, Message message) override {
     channel_.send(checked_cast<int>(worker + 1), std::move(message));
-    patience_.restart();
+    backoff_.restart();
   }
 
   std::optional<Delivery> receive() override {
     constexpr double longest_wait = 0.01;
-    for (const Stopwatch call; call.seconds() < longest_wait; patience_.pause()) {
+    for (const Stopwatch call; call.seconds() < longest_wait; backoff_.pause()) {
       channel_.progress();
       if (auto taken = channel_.take()) {
-        patience_.restart();
+        backoff_.restart();
         return Delivery{static_cast<std::size_t>(taken->first - 1), std::move(taken->second)};
       }
     }
@@ -61,7 +61,7 @@ class MpiTransport final : public Transport {
 
  private:
   Channel channel_;
-  Patience patience_;
+  Backoff backoff_;
   Stopwatch clock_;
 };
 
@@ -104,7 +104,9 @@ World::~World() {
   MPI_Finalize();
 }
 
-std::unique_ptr<Team> World::team() const { return std::make_unique<MpiTeam>(rank_, size_); }
+std::unique_ptr<Collective> World::collective() const {
+  return std::make_unique<MpiCollective>(rank_, size_);
+}
 
 std::unique_ptr<Transport> World::server_transport() const {
   return std::make_unique<MpiTransport>();
@@ -112,7 +114,7 @@ std::unique_ptr<Transport> World::server_transport() const {
 
 void World::serve(const std::function<void(const Message&, Outbox&)>& handle) const {
   MpiOutbox outbox;
-  for (Patience patience;;) {
+  for (Backoff backoff;;) {
     try {
       outbox.channel.progress();
     } catch (const std::exception&) {
@@ -122,12 +124,12 @@ void World::serve(const std::function<void(const Message&, Outbox&)>& handle) co
     }
     const auto taken = outbox.channel.take();
     if (!taken) {
-      patience.pause();
+      backoff.pause();
       continue;
     }
     handle(taken->second, outbox);
     if (std::holds_alternative<Shutdown>(taken->second.header)) return;
-    patience.restart();
+    backoff.restart();
   }
 }
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "base/team.hpp"
+#include "base/collective.hpp"
 #include "protocol/transport.hpp"
 
 namespace psgd {
@@ -21,7 +21,7 @@ class World {
   [[nodiscard]] std::size_t size() const { return size_; }
 
   /// The rest needs two ranks or more.
-  [[nodiscard]] std::unique_ptr<Team> team() const;
+  [[nodiscard]] std::unique_ptr<Collective> collective() const;
   [[nodiscard]] std::unique_ptr<Transport> server_transport() const;
   /// Hands this worker's messages to `handle`, up to and including Shutdown.
   void serve(const std::function<void(const Message&, Outbox&)>& handle) const;

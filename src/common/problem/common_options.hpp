@@ -1,7 +1,7 @@
 #pragma once
 
-#include "job/job.hpp"
 #include "numerics/vector.hpp"
+#include "options/job.hpp"
 
 // The options outside `[problem]` that a kind needs while it loads.
 namespace psgd {

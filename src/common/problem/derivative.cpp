@@ -72,7 +72,7 @@ double equation_norm_square(Problem& problem, std::size_t i, View x) {
   });
 }
 
-double whole_norm_square(Problem& problem, View x, Team& team) {
+double whole_norm_square(Problem& problem, View x, Collective& collective) {
   const auto all_values = [&](View at) {
     std::vector<double> values;
     for (std::size_t i = 0; i < problem.size(); ++i) {
@@ -90,7 +90,7 @@ double whole_norm_square(Problem& problem, View x, Team& team) {
     for (std::size_t k = 0; k < change.size(); ++k) change[k] = (change[k] - base[k]) / h;
     Vector out(x.precision, x.size);
     problem.add_all_adjoints(x, change, out);
-    sum_over(team, out);
+    sum_over(collective, out);
     return out;
   });
 }

@@ -18,6 +18,6 @@ std::optional<std::vector<double>> apply_derivative(Problem& problem, std::size_
 double equation_norm_square(Problem& problem, std::size_t i, View x);
 
 /// The same for all equations as one.
-double whole_norm_square(Problem& problem, View x, Team& team);
+double whole_norm_square(Problem& problem, View x, Collective& collective);
 
 }  // namespace psgd

@@ -116,16 +116,17 @@ std::vector<double> Problem::squared_norms() {
   return norms;
 }
 
-void sum_over(Team& team, MutableView values) {
+void sum_over(Collective& collective, MutableView values) {
   std::vector<double> sums = to_doubles(values);
-  team.reduce(sums);
+  collective.reduce(sums);
   copy(view_of(sums), values);
 }
 
-Vector leaders_start(Problem& problem, Team& team) {
-  Vector x = team.leads ? problem.start()
-                        : Vector(problem.description.precision, problem.description.unknowns);
-  sum_over(team, x);
+Vector leaders_start(Problem& problem, Collective& collective) {
+  Vector x = collective.is_root
+                 ? problem.start()
+                 : Vector(problem.description.precision, problem.description.unknowns);
+  sum_over(collective, x);
   return x;
 }
 

@@ -5,11 +5,11 @@
 #include <span>
 #include <vector>
 
-#include "base/team.hpp"
-#include "job/job.hpp"
+#include "base/collective.hpp"
 #include "method/stepper.hpp"
 #include "numerics/array.hpp"
 #include "numerics/region.hpp"
+#include "options/job.hpp"
 #include "problem/description.hpp"
 #include "problem/measurement.hpp"
 
@@ -61,14 +61,14 @@ class Problem {
   /// For `[simulate]`.
   virtual void set_data(std::size_t i, std::span<const double> y);
   /// Called on all ranks once the data is final.
-  virtual void study_data(Team& /*team*/) {}
+  virtual void study_data(Collective& /*collective*/) {}
   /// Standard deviations of one value.
   struct Misfit {
     double noise = 0;
     double model = 0;  ///< what the discrete model cannot represent
   };
   /// Nothing unless the kind can tell them from the data.
-  virtual std::optional<Misfit> estimate_misfit(Team& /*team*/) { return std::nullopt; }
+  virtual std::optional<Misfit> estimate_misfit(Collective& /*collective*/) { return std::nullopt; }
   /// Lets the kind adapt its defaults to the norm of noise and model error, relative to the data's.
   virtual void adapt_to_misfit(Job& /*job*/, double /*relative*/) {}
   /// Each equation's noise level, if the kind was told it.
@@ -118,10 +118,10 @@ class Problem {
   Vector gradient_;
 };
 
-/// Replaces `values` by their sum over the team.
-void sum_over(Team& team, MutableView values);
+/// Replaces `values` by their sum over the collective.
+void sum_over(Collective& collective, MutableView values);
 
 /// The start as the leader has it, on every member.
-Vector leaders_start(Problem& problem, Team& team);
+Vector leaders_start(Problem& problem, Collective& collective);
 
 }  // namespace psgd

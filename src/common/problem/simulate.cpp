@@ -6,7 +6,7 @@
 
 namespace psgd {
 
-double data_norm(const Problem& problem, Team& team) {
+double data_norm(const Problem& problem, Collective& collective) {
   double square = 0;
   std::vector<double> y;
   for (std::size_t i = 0; i < problem.size(); ++i) {
@@ -14,7 +14,7 @@ double data_norm(const Problem& problem, Team& team) {
     problem.data(i, y);
     for (const double value : y) square += value * value;
   }
-  return std::sqrt(team.sum(square));
+  return std::sqrt(collective.sum(square));
 }
 
 void set_exact_data(Problem& problem, View truth) {
@@ -30,13 +30,13 @@ void set_exact_data(Problem& problem, View truth) {
   }
 }
 
-void add_noise(Problem& problem, double delta, std::uint64_t seed, Team& team) {
+void add_noise(Problem& problem, double delta, std::uint64_t seed, Collective& collective) {
   const auto noise_of = [&](std::size_t i) {
     return Random(seed, Purpose::noise, problem.id(i)).normals(problem.values_in(i), 1);
   };
   double square = 0;
   for (std::size_t i = 0; i < problem.size(); ++i) square += squared_norm(view_of(noise_of(i)));
-  const double sigma = delta / std::sqrt(team.sum(square));
+  const double sigma = delta / std::sqrt(collective.sum(square));
   for (std::size_t i = 0; i < problem.size(); ++i) {
     std::vector<double> y(problem.values_in(i));
     problem.data(i, y);

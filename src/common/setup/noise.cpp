@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "arrays/array_source.hpp"
 #include "base/text.hpp"
-#include "loader/array_source.hpp"
 #include "numerics/kernels.hpp"
 #include "problem/simulate.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 
 /// One level for each local equation, if the job or the kind gives them so.
 std::optional<std::vector<double>> levels_by_equation(const Job& job, const Problem& problem,
-                                                      bool from_kind, Team& team) {
+                                                      bool from_kind, Collective& collective) {
   std::vector<double> own(problem.size());
   if (from_kind) {
     bool all_known = true;
@@ -21,7 +21,7 @@ std::optional<std::vector<double>> levels_by_equation(const Job& job, const Prob
       all_known = level.has_value();
       own[i] = level.value_or(0);
     }
-    return team.max(all_known ? 0 : 1) == 0 ? std::optional(own) : std::nullopt;
+    return collective.max(all_known ? 0 : 1) == 0 ? std::optional(own) : std::nullopt;
   }
   if (!job.given("noise.delta") || job.number("noise.delta")) return std::nullopt;
   const std::size_t equations = problem.description.equations;
@@ -46,18 +46,18 @@ std::optional<std::vector<double>> levels_by_equation(const Job& job, const Prob
 
 }  // namespace
 
-double simulate_data(Job& job, Problem& problem, View truth, Team& team) {
+double simulate_data(Job& job, Problem& problem, View truth, Collective& collective) {
   const double relative = job.number_or("simulate.noise", 0);
   set_exact_data(problem, truth);
-  const double delta = relative * data_norm(problem, team);
-  add_noise(problem, delta, job.count_or("simulate.seed", 0), team);
+  const double delta = relative * data_norm(problem, collective);
+  add_noise(problem, delta, job.count_or("simulate.seed", 0), collective);
   problem.description.notes.push_back(
       fmt::format("the data is synthetic: made from the truth, with {:g}% noise", 100 * relative));
   return delta;
 }
 
 std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_data,
-                                   std::optional<double> simulated, Team& team) {
+                                   std::optional<double> simulated, Collective& collective) {
   std::vector<std::string> given;
   for (const char* key : {"noise.delta", "noise.sigma", "noise.relative", "noise.estimate"}) {
     if (job.given(key) && !job.is_off(key)) given.emplace_back(key);
@@ -68,13 +68,13 @@ std::optional<double> assign_noise(Job& job, Problem& problem, double norm_of_da
 
   double own_values = 0;
   for (std::size_t i = 0; i < problem.size(); ++i) own_values += problem.used_values(i);
-  const double root = std::sqrt(team.sum(own_values));
-  const auto levels = levels_by_equation(job, problem, is_open, team);
+  const double root = std::sqrt(collective.sum(own_values));
+  const auto levels = levels_by_equation(job, problem, is_open, collective);
   double delta = given.empty() ? simulated.value_or(0) : 0;
   if (levels) {
-    delta = std::sqrt(team.sum(squared_norm(view_of(*levels))));
+    delta = std::sqrt(collective.sum(squared_norm(view_of(*levels))));
   } else if (const auto misfit = is_open || job.flag("noise.estimate") == true
-                                     ? problem.estimate_misfit(team)
+                                     ? problem.estimate_misfit(collective)
                                      : std::nullopt) {
     job.flag_or("noise.estimate", true);
     delta = misfit->noise * root;

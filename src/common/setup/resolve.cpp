@@ -32,12 +32,13 @@ const std::map<std::string, Order> orders{{"auto", Order::shuffle},
 
 class Resolver {
  public:
-  Resolver(Job& job, Problem& problem, std::optional<double> delta, Team& team, Settings& settings)
+  Resolver(Job& job, Problem& problem, std::optional<double> delta, Collective& collective,
+           Settings& settings)
       : job_(job),
         problem_(problem),
         defaults_(problem.description.defaults),
         delta_(delta),
-        team_(team),
+        collective_(collective),
         settings_(settings),
         name_(job.text_or("method.name", defaults_.method)),
         method_(methods.at(name_)),
@@ -45,8 +46,9 @@ class Resolver {
     double values = 0;
     for (std::size_t i = 0; i < problem.size(); ++i)
       values += static_cast<double>(problem.values_in(i));
-    has_rough_noise_ = delta && !method_.whole &&
-                       team.sum(values) < 16 * static_cast<double>(problem.description.equations);
+    has_rough_noise_ =
+        delta && !method_.whole &&
+        collective.sum(values) < 16 * static_cast<double>(problem.description.equations);
   }
 
   void resolve() {
@@ -57,7 +59,7 @@ class Resolver {
     settings_.block_size = problem_.description.block_size;
     settings_.epoch_steps = method_.whole ? 1 : problem_.description.equations;
     settings_.history_every = job_.number("output.history_every");
-    settings_.whole_delta = std::sqrt(team_.sum(squared_norm(view_of(problem_.deltas))));
+    settings_.whole_delta = std::sqrt(collective_.sum(squared_norm(view_of(problem_.deltas))));
     settings_.plain_delta = delta_.value_or(0);
     resolve_rule();
     resolve_order();
@@ -68,10 +70,10 @@ class Resolver {
 
  private:
   double landweber_step() {
-    const Vector x = leaders_start(problem_, team_);
+    const Vector x = leaders_start(problem_, collective_);
     double square = 0;
     if (method_.whole) {
-      square = whole_norm_square(problem_, x, team_);
+      square = whole_norm_square(problem_, x, collective_);
     } else if (problem_.description.defaults.norm_sampling_is_exact) {
       for (const double own : problem_.squared_norms()) square = std::max(square, own);
     } else {
@@ -81,7 +83,7 @@ class Resolver {
       for (std::size_t i = 0; i < problem_.size(); i += stride)
         square = std::max(square, equation_norm_square(problem_, i, x));
     }
-    square = team_.max(square);
+    square = collective_.max(square);
     return square > 0 ? 1 / square : 1;
   }
 
@@ -125,17 +127,17 @@ class Resolver {
                               ? Cooling::by_cap
                               : Cooling::by_theta;
     }
-    if (settings_.settling_order != Order::norm || team_.shard.count == 1) return;
+    if (settings_.settling_order != Order::norm || collective_.share.count == 1) return;
     double mean = 0;
     for (const double square : problem_.squared_norms())
       mean += square / static_cast<double>(problem_.size());
-    const double largest = team_.max(mean);
+    const double largest = collective_.max(mean);
     settings_.shard_weight = largest > 0 ? mean / largest : 1;
   }
 
   void resolve_parallel() {
-    settings_.shard_sizes = team_.gather(team_.shard.is_server() ? std::vector<std::size_t>{}
-                                                                 : std::vector{problem_.size()});
+    settings_.shard_sizes = collective_.gather(
+        collective_.share.is_server() ? std::vector<std::size_t>{} : std::vector{problem_.size()});
     const std::size_t workers = settings_.workers();
     const auto writers = static_cast<double>(
         std::min(defaults_.writers.value_or(workers), problem_.description.equations));
@@ -209,7 +211,7 @@ class Resolver {
   }
 
   double first_residual() {
-    return std::sqrt(team_.sum(problem_.sweep(problem_.start(), {}).residual_square));
+    return std::sqrt(collective_.sum(problem_.sweep(problem_.start(), {}).residual_square));
   }
 
   [[nodiscard]] double need_delta(std::string_view key) const {
@@ -223,7 +225,7 @@ class Resolver {
   Problem& problem_;
   const Defaults& defaults_;
   std::optional<double> delta_;
-  Team& team_;
+  Collective& collective_;
   Settings& settings_;
   std::string name_;
   Method method_;
@@ -235,9 +237,9 @@ class Resolver {
 
 }  // namespace
 
-void resolve_settings(Job& job, Problem& problem, std::optional<double> delta, Team& team,
-                      Settings& settings) {
-  Resolver(job, problem, delta, team, settings).resolve();
+void resolve_settings(Job& job, Problem& problem, std::optional<double> delta,
+                      Collective& collective, Settings& settings) {
+  Resolver(job, problem, delta, collective, settings).resolve();
 }
 
 }  // namespace psgd

@@ -2,15 +2,15 @@
 
 #include <map>
 
+#include "arrays/array_source.hpp"
 #include "base/text.hpp"
 #include "deblur/deblur.hpp"
+#include "generators/prior.hpp"
 #include "linear/linear.hpp"
-#include "loader/array_source.hpp"
 #include "network/network.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/phantom.hpp"
 #include "plugin/plugin.hpp"
-#include "prior/prior.hpp"
 #include "problem/simulate.hpp"
 #include "setup/noise.hpp"
 #include "setup/resolve.hpp"
@@ -19,7 +19,7 @@
 namespace psgd {
 namespace {
 
-using Loader = std::unique_ptr<Problem> (*)(Job&, Team&);
+using Loader = std::unique_ptr<Problem> (*)(Job&, Collective&);
 
 const std::map<std::string, Loader> kinds{{"linear", load_linear},
                                           {"network", load_network},
@@ -95,28 +95,28 @@ void naming_the_equation(const Setup& setup, const std::function<void()>& action
       setup.problem->id(failure.equation));
 }
 
-Setup load_equations(Job& job, Team& team) {
-  Setup setup{.problem = kinds.at(job.kind())(job, team)};
+Setup load_equations(Job& job, Collective& collective) {
+  Setup setup{.problem = kinds.at(job.kind())(job, collective)};
   Problem& problem = *setup.problem;
   choose_bounds(job, problem.description.defaults.bounds);
   choose_start(job, problem);
-  if (job.given("problem.truth") && (team.leads || job.given("simulate")))
+  if (job.given("problem.truth") && (collective.is_root || job.given("simulate")))
     setup.truth = read_truth(job, problem.description);
   const auto simulated = job.given("simulate")
-                             ? std::optional(simulate_data(job, problem, setup.truth, team))
+                             ? std::optional(simulate_data(job, problem, setup.truth, collective))
                              : std::nullopt;
-  if (!team.leads) setup.truth = {};
-  problem.study_data(team);
-  setup.settings.data_norm = data_norm(problem, team);
-  setup.delta = assign_noise(job, problem, setup.settings.data_norm, simulated, team);
+  if (!collective.is_root) setup.truth = {};
+  problem.study_data(collective);
+  setup.settings.data_norm = data_norm(problem, collective);
+  setup.delta = assign_noise(job, problem, setup.settings.data_norm, simulated, collective);
   return setup;
 }
 
-Setup set_up(Job& job, Team& team) {
-  Setup setup = load_equations(job, team);
+Setup set_up(Job& job, Collective& collective) {
+  Setup setup = load_equations(job, collective);
   naming_the_equation(setup, [&] {
-    if (job.given("prior")) wrap_in_prior(job, setup.problem, team);
-    resolve_settings(job, *setup.problem, setup.delta, team, setup.settings);
+    if (job.given("prior")) wrap_in_prior(job, setup.problem, collective);
+    resolve_settings(job, *setup.problem, setup.delta, collective, setup.settings);
   });
   return setup;
 }

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "job/job.hpp"
 #include "method/settings.hpp"
+#include "options/job.hpp"
 #include "problem/problem.hpp"
 
 namespace psgd {
@@ -18,10 +18,10 @@ struct Setup {
 };
 
 /// Loads this member's shard and settles every default, which `job` then holds.
-Setup set_up(Job& job, Team& team);
+Setup set_up(Job& job, Collective& collective);
 
 /// The first half of that: the equations with their data and noise, before any prior.
-Setup load_equations(Job& job, Team& team);
+Setup load_equations(Job& job, Collective& collective);
 
 /// Runs `action` outside a worker, and words a value that is not finite for the user.
 void naming_the_equation(const Setup& setup, const std::function<void()>& action);

@@ -1,1 +1,0 @@
-psgd_module(job USES psgd_base HIDES tomlplusplus::tomlplusplus external::xxhash)

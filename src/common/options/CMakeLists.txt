@@ -1,0 +1,1 @@
+psgd_module(options USES psgd_base HIDES tomlplusplus::tomlplusplus external::xxhash)

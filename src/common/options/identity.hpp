@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "options/job.hpp"
+
+namespace psgd {
+
+/// What makes two launches the same run: each key that the user wrote, with a file's content in
+/// place of its path, so that folders may move.
+using Identity = std::map<std::string, std::string>;
+
+/// Reads every input file once.
+Identity identify(const Job& job);
+
+/// A phrase for each change that forbids resuming. `stored_job` is the stored run's resolved job.
+std::vector<std::string> differences(const Identity& stored, const std::string& stored_job,
+                                     const Identity& current, const Job& job);
+
+bool same_budget(const Identity& a, const Identity& b);
+
+}  // namespace psgd

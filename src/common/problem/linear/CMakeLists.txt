@@ -1,1 +1,0 @@
-psgd_module(linear USES psgd_problem HIDES psgd_loader)

@@ -1,1 +1,0 @@
-psgd_module(network USES psgd_problem psgd_loader HIDES external::highway Eigen3::Eigen)

@@ -1,1 +1,0 @@
-psgd_module(prior USES psgd_problem HIDES psgd_storage Eigen3::Eigen external::dnnl ${CMAKE_DL_LIBS})

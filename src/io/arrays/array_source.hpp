@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "numerics/array.hpp"
+#include "options/job.hpp"
+
+namespace psgd {
+
+/// An array of real numbers in a file, of which a rank reads only what it needs.
+class ArraySource {
+ public:
+  using EntryAction = std::function<void(std::size_t row, std::size_t column, double value)>;
+
+  ArraySource(std::string name, Shape array_shape);
+  virtual ~ArraySource() = default;
+
+  const std::string label;
+  const Shape shape;
+
+  /// Row-major. A box that cannot fit in memory is refused before anything is allocated.
+  Vector read(const Box& box, Precision precision);
+  Vector read_rows(Range rows, Precision precision);
+  /// All of it; a value that is not finite is an error.
+  Vector read_finite(Precision precision);
+
+  /// The finite entries that are not zero, with the trailing axes as columns. A sparse format may
+  /// give them in any order, and one place more than once: such entries add up.
+  virtual void for_each_entry(const EntryAction& action);
+  /// How many entries a sparse format stores.
+  [[nodiscard]] virtual std::optional<double> stored_entries() const { return std::nullopt; }
+  /// The unit, if the file states one.
+  [[nodiscard]] virtual std::optional<std::string> unit() const { return std::nullopt; }
+
+  /// Whether at most one axis is longer than 1.
+  [[nodiscard]] bool is_vector() const;
+
+  /// Fills `out`, which has the box's size.
+  virtual void fill_box(const Box& box, MutableView out) = 0;
+
+ protected:
+  [[nodiscard]] Error not_finite_at(std::size_t flat_index) const;
+};
+
+/// Tells the format by the file's content.
+std::unique_ptr<ArraySource> open_array(const Source& source);
+
+/// A row or a column of `count` finite values; `what` says what each stands for.
+std::vector<double> read_list(const Source& source, std::size_t count, std::string_view what);
+
+/// Whether this is an HDF5 file with the named dataset.
+bool has_dataset(const std::filesystem::path& path, const std::string& name);
+
+}  // namespace psgd

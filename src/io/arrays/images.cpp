@@ -1,0 +1,42 @@
+#include "arrays/formats.hpp"
+#include "base/text.hpp"
+
+namespace psgd {
+namespace {
+
+/// Images of one shape, a file each, stacked along a new first axis.
+class ImageStack final : public ArraySource {
+ public:
+  ImageStack(const std::string& name, Shape stack_shape, std::vector<std::filesystem::path> files)
+      : ArraySource(name, std::move(stack_shape)), files_(std::move(files)) {}
+
+  void fill_box(const Box& box, MutableView out) override {
+    const Shape expected(shape.begin() + 1, shape.end());
+    const std::size_t size = out.size / box[0].size();
+    for (std::size_t k = 0; k < box[0].size(); ++k) {
+      const auto image = open_array({files_[box[0].begin + k], ""});
+      if (image->shape != expected) {
+        throw input_error("{}: has the shape {}, but {} has {}; use a pattern that leaves it out",
+                          image->label, format_shape(image->shape), files_[0].filename().string(),
+                          format_shape(expected));
+      }
+      image->fill_box({box.begin() + 1, box.end()}, out[{k * size, (k + 1) * size}]);
+    }
+  }
+
+ private:
+  std::vector<std::filesystem::path> files_;
+};
+
+}  // namespace
+
+std::unique_ptr<ArraySource> open_images(const Source& source) {
+  std::vector<std::filesystem::path> files = source.files();
+  auto first = open_array({files.front(), ""});
+  if (files.size() == 1) return first;
+  Shape shape = first->shape;
+  shape.insert(shape.begin(), files.size());
+  return std::make_unique<ImageStack>(source.label(), shape, std::move(files));
+}
+
+}  // namespace psgd

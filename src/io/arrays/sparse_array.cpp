@@ -1,0 +1,45 @@
+#include "arrays/sparse_array.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace psgd {
+
+void SparseArray::emit(const EntryAction& action, double row, double column, double value) const {
+  if (!(row >= 0 && row < static_cast<double>(shape[0]) && column >= 0 &&
+        column < static_cast<double>(shape[1]))) {
+    throw input_error(
+        "{}: the index [{}, {}] (from 0) is out of range for the shape {}; save the matrix again",
+        label, row, column, format_shape(shape));
+  }
+  const auto i = static_cast<std::size_t>(row);
+  const auto j = static_cast<std::size_t>(column);
+  if (!std::isfinite(value)) throw not_finite_at(i * shape[1] + j);
+  if (value != 0) action(i, j, value);
+}
+
+void SparseArray::fill_box(const Box& box, MutableView out) {
+  fill(out, 0);
+  out.visit([&]<class Real>(std::span<Real> values) {
+    const auto add = [&](std::size_t row, std::size_t column, double value) {
+      if (column < box[1].begin || column >= box[1].end) return;
+      values[(row - box[0].begin) * box[1].size() + column - box[1].begin] +=
+          static_cast<Real>(value);
+    };
+    if (box == whole_box(shape)) return for_each_entry(add);
+    if (!entries_) {
+      entries_.emplace();
+      for_each_entry([&](std::size_t row, std::size_t column, double value) {
+        entries_->push_back({row, column, value});
+      });
+      std::ranges::stable_sort(*entries_, {}, &Entry::row);
+    }
+    auto entry = std::ranges::lower_bound(*entries_, box[0].begin, {}, &Entry::row);
+    for (; entry != entries_->end() && entry->row < box[0].end; ++entry)
+      add(entry->row, entry->column, entry->value);
+  });
+}
+
+}  // namespace psgd

@@ -1,0 +1,1 @@
+psgd_module(tables USES psgd_arrays)

@@ -1,0 +1,105 @@
+#include "arrays/formats.hpp"
+#include "tables/row_source.hpp"
+
+namespace psgd {
+namespace {
+
+class TextRows final : public RowSource {
+ public:
+  TextRows(const std::filesystem::path& path, TableHints hints)
+      : path_(path), hints_(std::move(hints)) {
+    layout = sniff_table(path, hints_);
+    label = path.string();
+    is_sparse = layout.is_libsvm;
+  }
+
+  RecordNumbers read(const ColumnChoice& choice, Collective& collective, RowSink& sink) override {
+    const std::uint64_t bytes = LineReader(path_).file_size().value_or(0);
+    if (collective.share.count > 1 &&
+        bytes / block_bytes >= least_blocks * collective.share.count) {
+      if (auto numbers = read_blocks(bytes, choice, collective, sink)) return *numbers;
+      sink.clear();
+    }
+    return read_dealt(choice, collective, sink);
+  }
+
+ private:
+  static constexpr std::uint64_t block_bytes = 1U << 16U;
+  static constexpr std::uint64_t least_blocks = 64;
+
+  /// Every worker finds all line ends, and parses only its own rows.
+  RecordNumbers read_dealt(const ColumnChoice& choice, Collective& collective,
+                           RowSink& sink) const {
+    std::uint64_t records = 0;
+    if (!collective.share.is_server()) {
+      LineReader reader(path_);
+      RowParser parser(layout, hints_, choice, reader);
+      reader.seek(layout.data_offset, layout.data_line);
+      std::string spill;
+      for (std::size_t round = 0, own = collective.share.item(0);
+           const auto record = next_record(reader, layout.delimiter, spill); ++records) {
+        if (records != own) continue;
+        sink.add(parser.parse(*record));
+        own = collective.share.item(++round);
+      }
+    }
+    return {static_cast<std::uint64_t>(collective.max(static_cast<double>(records))),
+            collective.share,
+            {}};
+  }
+
+  /// Every worker reads only its own blocks of bytes. After any fault the file is read again in
+  /// order, which finds the line's number, and copes with a quoted cell of several lines.
+  std::optional<RecordNumbers> read_blocks(std::uint64_t bytes, const ColumnChoice& choice,
+                                           Collective& collective, RowSink& sink) const {
+    const std::size_t blocks = ceil_div(bytes - layout.data_offset, block_bytes);
+    std::vector<double> counts(blocks + 1);  // the last counts faults
+    try {
+      LineReader reader(path_);
+      RowParser parser(layout, hints_, choice, reader);
+      std::string spill;
+      for (std::size_t round = 0; round < collective.share.size(blocks); ++round) {
+        const std::size_t block = collective.share.item(round);
+        const std::uint64_t begin = layout.data_offset + block * block_bytes;
+        reader.seek(block == 0 ? begin : begin - 1, 1);
+        if (block != 0) reader.next();  // the end of a line of the block before
+        for (;
+             const auto record = next_record(reader, layout.delimiter, spill, begin + block_bytes);
+             ++counts[block]) {
+          sink.add(parser.parse(*record));
+        }
+      }
+    } catch (const Error&) {
+      counts.back() = 1;
+    }
+    collective.reduce(counts);
+    if (counts.back() > 0) return std::nullopt;
+    RecordNumbers numbers{.share = collective.share};
+    for (std::size_t block = 0; block < blocks; ++block) {
+      const std::uint64_t end = numbers.total + static_cast<std::uint64_t>(counts[block]);
+      if (collective.share.owns(block)) numbers.runs.push_back({numbers.total, end});
+      numbers.total = end;
+    }
+    return numbers;
+  }
+
+  std::filesystem::path path_;
+  TableHints hints_;
+};
+
+}  // namespace
+
+void RecordNumbers::for_each(const std::function<void(std::uint64_t)>& action) const {
+  for (const Range& run : runs) {
+    for (std::uint64_t record = run.begin; record < run.end; ++record) action(record);
+  }
+  for (std::size_t round = 0, size = runs.empty() ? share.size(total) : 0; round < size; ++round)
+    action(share.item(round));
+}
+
+std::unique_ptr<RowSource> open_table(const Source& source, const TableHints& hints) {
+  if (format_of(source) == Format::text) return std::make_unique<TextRows>(source.path, hints);
+  return open_array_rows(open_array(source), nullptr, hints);
+}
+
+}  // namespace psgd

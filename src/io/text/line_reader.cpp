@@ -1,0 +1,64 @@
+#include "text/line_reader.hpp"
+
+#include <algorithm>
+
+namespace psgd {
+
+LineReader::LineReader(const std::filesystem::path& path) : stream_(open_stream(path)) {
+  refill();
+  if (buffer_.find('\0') != std::string::npos) {
+    throw input_error(
+        "{}: this is neither UTF-8 text nor an array format that psgd_mpi reads (NumPy, HDF5, "
+        "MATLAB, "
+        "IDX, TIFF, PNG); save it as one of these",
+        path.string());
+  }
+  if (buffer_.starts_with("\xEF\xBB\xBF")) begin_ = 3;
+  if (std::ranges::count(buffer_, '\r') > 2 * std::ranges::count(buffer_, '\n') + 1)
+    line_end_ = '\r';
+}
+
+bool LineReader::refill() {
+  constexpr std::size_t longest_line = std::size_t{1} << 28U;
+  buffer_.erase(0, begin_);
+  buffer_offset_ += std::exchange(begin_, 0);
+  const std::size_t kept = buffer_.size();
+  if (kept >= longest_line)
+    throw error("the next line is longer than 256 MiB; save wide data as an array");
+  const std::size_t wanted = std::max<std::size_t>(kept, 1U << 16U);
+  buffer_.resize(kept + wanted);
+  buffer_.resize(kept + stream_->read(&buffer_[kept], wanted));
+  return buffer_.size() > kept;
+}
+
+std::optional<std::string_view> LineReader::next() {
+  std::size_t end = buffer_.find(line_end_, begin_);
+  while (end == std::string::npos && refill()) end = buffer_.find(line_end_);
+  if (begin_ == buffer_.size()) return std::nullopt;
+  end = std::min(end, buffer_.size());
+  std::string_view line(&buffer_[begin_], end - begin_);
+  begin_ = std::min(end + 1, buffer_.size());
+  ++line_number_;
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+void LineReader::seek(std::uint64_t offset, std::uint64_t line_number) {
+  line_number_ = line_number - 1;
+  if (offset >= buffer_offset_ && offset <= buffer_offset_ + buffer_.size()) {
+    begin_ = offset - buffer_offset_;
+    return;
+  }
+  stream_->seek(offset);
+  buffer_.clear();
+  begin_ = 0;
+  buffer_offset_ = offset;
+}
+
+Error LineReader::error(const std::string& message) const {
+  Error located = input_error("{}:{}: {}", stream_->label, line_number_, message);
+  located.position = line_number_;
+  return located;
+}
+
+}  // namespace psgd

@@ -1,0 +1,113 @@
+#include "text/row_parser.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/text.hpp"
+
+namespace psgd {
+
+std::string column_label(const std::vector<std::string>& names, std::size_t column) {
+  if (column >= names.size() || names[column].empty()) return fmt::format("column {}", column + 1);
+  return fmt::format("column {} ({})", column + 1, excerpt(names[column]));
+}
+
+const Row& RowParser::parse(std::string_view record) {
+  row_.features.clear();
+  row_.indices.clear();
+  row_.targets.clear();
+  row_.has_missing = false;
+  if (parse_numbers(record)) return row_;
+  if (layout_.is_libsvm) record = record.substr(0, record.find(" #"));
+  split_cells(record, layout_.delimiter, cells_);
+  layout_.is_libsvm ? parse_libsvm() : parse_delimited();
+  return row_;
+}
+
+void RowParser::refuse(std::string_view cell, std::size_t column, std::string_view fault) const {
+  const bool may_be_header =
+      layout_.names.empty() && !layout_.is_libsvm && reader_.line_number() == layout_.data_line;
+  const std::string keys =
+      fmt::format(", or list it in problem.missing{}",
+                  may_be_header ? "; if this line is the header, set problem.header = true" : "");
+  throw reader_.error(
+      fmt::format("{} has \"{}\", which is {}; correct it{}", column_label(layout_.names, column),
+                  excerpt(cell), fault,
+                  hints_.is_array ? " (only problem.table takes words and missing values)" : keys));
+}
+
+double RowParser::number_in(std::string_view cell, std::size_t column) {
+  const auto number = parse_number(cell, layout_.decimal);
+  if (number && std::isfinite(*number)) {
+    const bool may_group = layout_.decimal == Decimal::either && layout_.delimiter != ';' &&
+                           cell.find(',') != std::string_view::npos;
+    if (may_group && parse_number(cell, Decimal::point))
+      throw reader_.error(hints_.decimal_doubt());
+    if (std::ranges::find(hints_.missing_numbers, *number) != hints_.missing_numbers.end())
+      row_.has_missing = true;
+    return *number;
+  }
+  if (!hints_.marks_missing(cell)) refuse(cell, column, number ? "not finite" : "not a number");
+  row_.has_missing = true;
+  return 0;
+}
+
+void RowParser::take_target(std::string_view cell, std::size_t column) {
+  if (!choice_.target_is_label) return row_.targets.push_back(number_in(cell, column));
+  row_.label = unquoted(cell);
+  if (hints_.marks_missing(cell)) row_.has_missing = true;
+  if (!hints_.missing_numbers.empty() && parse_number(cell, layout_.decimal))
+    number_in(cell, column);
+}
+
+bool RowParser::parse_numbers(std::string_view record) {
+  if (layout_.is_libsvm || choice_.target_is_label || !hints_.missing_numbers.empty()) return false;
+  if (!split_numbers(record, layout_.delimiter, layout_.decimal, numbers_) ||
+      numbers_.size() != layout_.columns.size())
+    return false;
+  for (const std::size_t column : choice_.features) row_.features.push_back(numbers_[column]);
+  for (const std::size_t column : choice_.targets) row_.targets.push_back(numbers_[column]);
+  return true;
+}
+
+void RowParser::parse_delimited() {
+  const std::size_t columns = layout_.columns.size();
+  while (cells_.size() > columns && cells_.back().empty()) cells_.pop_back();
+  if (cells_.size() != columns) {
+    throw reader_.error(
+        fmt::format("this row has {} cells, but the table has {} columns; mend or remove the row",
+                    cells_.size(), columns));
+  }
+  for (const std::size_t column : choice_.features)
+    row_.features.push_back(number_in(cells_[column], column));
+  for (const std::size_t column : choice_.targets) take_target(cells_[column], column);
+}
+
+void RowParser::parse_libsvm() {
+  constexpr std::uint64_t most_features = 1'000'000'000;
+  // A row for `predict` may come without its label.
+  const bool has_label = !cells_.empty() && cells_[0].find(':') == std::string_view::npos;
+  if (!choice_.targets.empty()) take_target(has_label ? cells_[0] : "", 0);
+  for (std::size_t k = has_label ? 1 : 0; k < cells_.size(); ++k) {
+    if (cells_[k].starts_with("qid:")) continue;
+    const std::size_t colon = cells_[k].find(':');
+    const auto index = parse_count(cells_[k].substr(0, colon));
+    if (colon == std::string_view::npos || !index || *index > most_features) {
+      throw reader_.error(
+          fmt::format("\"{}\" is not index:value with an index up to {}; correct it",
+                      excerpt(cells_[k]), most_features));
+    }
+    row_.indices.push_back(static_cast<std::uint32_t>(*index));
+    row_.features.push_back(number_in(cells_[k].substr(colon + 1), k));
+  }
+  if (std::ranges::adjacent_find(row_.indices, std::greater_equal<>()) == row_.indices.end())
+    return;
+  std::vector<std::uint32_t> sorted = row_.indices;
+  std::ranges::sort(sorted);
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end()) {
+    throw reader_.error(fmt::format("the index {} stands twice in this row; remove one", *twice));
+  }
+}
+
+}  // namespace psgd

@@ -1,0 +1,1 @@
+psgd_module(deblur USES psgd_problem HIDES psgd_arrays)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "options/job.hpp"
+#include "tables/row_source.hpp"
+
+namespace psgd {
+
+/// The columns that a model was trained on.
+struct Columns {
+  ColumnChoice choice;
+  std::size_t count = 0;  ///< of the training table; zero for LIBSVM text
+  std::vector<std::string> feature_names;
+  std::vector<std::string> target_names;
+  std::size_t first_index = 0;  ///< of LIBSVM text: 0 or 1
+};
+
+TableHints hints_from(const Job& job);
+
+/// What the job asks for in a table, or the last `array_targets` columns as targets if not zero.
+Columns choose_columns(const Job& job, const RowSource& table, std::size_t array_targets);
+
+/// For LIBSVM text, whose width is known only at its end: whether each feature is used.
+std::vector<bool> used_features(const Job& job, std::size_t width);
+
+/// The same columns in another file: by name if both have names, else by position.
+ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets,
+                           std::size_t array_targets = 0);
+
+}  // namespace psgd

@@ -1,0 +1,55 @@
+#include "network/labels.hpp"
+
+#include <map>
+#include <variant>
+
+#include "text/cells.hpp"
+
+namespace psgd {
+namespace {
+
+constexpr std::size_t most_classes = 100000;
+
+std::variant<double, std::string> meaning_of(const std::string& label) {
+  const auto number = parse_number(label, Decimal::either);
+  // Longer codes have more digits than a double can tell apart.
+  if (number && std::abs(*number) < 1e15) return *number;
+  return label;
+}
+
+}  // namespace
+
+std::uint32_t LabelIndex::number_of(const std::string& label) {
+  if (numbers_.size() > most_classes) {
+    throw input_error(
+        R"(the target has more than {} different labels; if it is a quantity, set problem.task = "regress")",
+        most_classes);
+  }
+  return numbers_.try_emplace(label, static_cast<std::uint32_t>(numbers_.size())).first->second;
+}
+
+std::vector<std::string> LabelIndex::agree(std::vector<std::uint32_t>& labels,
+                                           Collective& collective) const {
+  std::string own;
+  for (const auto& entry : numbers_) own.append(entry.first.c_str()).push_back('\0');
+  std::map<std::variant<double, std::string>, std::pair<std::string, std::uint32_t>> found;
+  for (const std::string& part : collective.gather_bytes(own)) {
+    for (std::size_t at = 0; at < part.size(); at = part.find('\0', at) + 1) {
+      const std::string label = &part[at];
+      std::string& shown = found.try_emplace(meaning_of(label), label, 0).first->second.first;
+      if (std::pair(label.size(), label) < std::pair(shown.size(), shown)) shown = label;
+    }
+  }
+  std::vector<std::string> classes;
+  for (auto& entry : found) {
+    entry.second.second = static_cast<std::uint32_t>(classes.size());
+    classes.push_back(entry.second.first);
+  }
+  std::vector<std::uint32_t> agreed(numbers_.size());
+  for (const auto& [label, number] : numbers_)
+    agreed[number] = found.at(meaning_of(label.substr(0, label.find('\0')))).second;
+  for (std::uint32_t& label : labels) label = agreed[label];
+  return classes;
+}
+
+}  // namespace psgd

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/collective.hpp"
+
+namespace psgd {
+
+/// Gives each label a number while the rows are read, and then the number that all ranks agree on.
+class LabelIndex {
+ public:
+  std::uint32_t number_of(const std::string& label);
+
+  /// Renumbers `labels`, and returns the classes: numbers in rising order, then words. Spellings of
+  /// one number, such as 1 and 1.0, are one class.
+  std::vector<std::string> agree(std::vector<std::uint32_t>& labels, Collective& collective) const;
+
+ private:
+  std::unordered_map<std::string, std::uint32_t> numbers_;
+};
+
+}  // namespace psgd

@@ -1,0 +1,244 @@
+#include "network/samples.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "network/labels.hpp"
+#include "problem/common_options.hpp"
+
+namespace psgd {
+namespace {
+
+void append_dense(Block& block, const std::vector<double>& values) {
+  if (block.rows.rows() == 0) block.origin = values;
+  block.rows.values(block.rows.add_row(values.size()))
+      .visit([&]<class Real>(std::span<Real> stored) {
+        for (std::size_t k = 0; k < values.size(); ++k)
+          stored[k] = static_cast<Real>(values[k] - block.origin[k]);
+      });
+}
+
+void append_sparse(RowMatrix& rows, const Row& row) {
+  const std::size_t index =
+      rows.add_row(row.indices.empty() ? row.features.size() - std::ranges::count(row.features, 0.0)
+                                       : row.indices.size());
+  std::uint32_t* column = rows.indices() + rows.extent(index).begin;
+  rows.values(index).visit([&]<class Real>(std::span<Real> stored) {
+    for (std::size_t k = 0, used = 0; k < row.features.size(); ++k) {
+      if (row.indices.empty() && row.features[k] == 0) continue;
+      column[used] = row.indices.empty() ? static_cast<std::uint32_t>(k) : row.indices[k];
+      stored[used++] = static_cast<Real>(row.features[k]);
+    }
+  });
+}
+
+/// Reads one file after another into the samples.
+class Collector final : public RowSink {
+ public:
+  Collector(Samples& samples, Collective& collective)
+      : samples_(samples), collective_(collective) {}
+
+  LabelIndex label_index;
+
+  /// Returns how many rows all shards kept.
+  std::uint64_t collect(RowSource& table, const ColumnChoice& choice) {
+    const Precision precision = samples_.inputs.rows.precision();
+    if (!table.is_sparse) {
+      require_memory(claimed_count({table.known_rows / collective_.share.count,
+                                    table.layout.columns.size(), bytes_of(precision)}),
+                     table.label);
+    }
+    first_row_ = samples_.inputs.rows.rows();
+    is_dropped_.clear();
+    const RecordNumbers records = table.read(choice, collective_, *this);
+    std::vector<std::uint64_t> dropped;
+    samples_.numbers.reserve(samples_.inputs.rows.rows());
+    std::size_t index = 0;
+    records.for_each([&](std::uint64_t record) {
+      (is_dropped_[index++] ? dropped : samples_.numbers).push_back(record);
+    });
+    dropped = collective_.gather(dropped);
+    std::ranges::sort(dropped);
+    for (std::size_t row = first_row_; row < samples_.numbers.size() && !dropped.empty(); ++row) {
+      samples_.numbers[row] -=
+          std::ranges::lower_bound(dropped, samples_.numbers[row]) - dropped.begin();
+    }
+    samples_.dropped += dropped.size();
+    if (records.total == dropped.size()) {
+      throw input_error(
+          "{}: each of its {} rows has a missing value in a used column; leave that column out "
+          "with problem.ignore",
+          table.label, records.total);
+    }
+    return records.total - dropped.size();
+  }
+
+  void add(const Row& row) override {
+    is_dropped_.push_back(row.has_missing);
+    if (row.has_missing) return;
+    samples_.inputs.rows.is_sparse() ? append_sparse(samples_.inputs.rows, row)
+                                     : append_dense(samples_.inputs, row.features);
+    if (samples_.columns.choice.target_is_label)
+      return samples_.labels.push_back(label_index.number_of(row.label));
+    append_dense(samples_.targets, row.targets);
+  }
+
+  void clear() override {
+    is_dropped_.clear();
+    samples_.inputs.rows.keep_first(first_row_);
+    samples_.targets.rows.keep_first(first_row_);
+    samples_.labels.resize(std::min(first_row_, samples_.labels.size()));
+    if (first_row_ == 0) label_index = {};
+  }
+
+ private:
+  Samples& samples_;
+  Collective& collective_;
+  std::size_t first_row_ = 0;
+  std::vector<bool> is_dropped_;
+};
+
+struct OpenedRows {
+  std::unique_ptr<RowSource> table;
+  std::size_t array_targets = 0;
+};
+
+/// `prefix` is "problem." or "problem.test_".
+OpenedRows open_rows(const Job& job, const std::string& prefix, const TableHints& hints) {
+  if (const auto table = job.source(prefix + "table")) {
+    for (const char* key : {"inputs", "targets"}) {
+      if (job.given(prefix + key))
+        throw job.error_at(prefix + key,
+                           fmt::format("give either arrays or {}table, not both", prefix));
+    }
+    return {open_table(*table, hints)};
+  }
+  auto inputs = open_array(job.required_source(
+      prefix + "inputs",
+      fmt::format("an array with a sample in each row, or set {}table", prefix)));
+  auto targets = open_array(
+      job.required_source(prefix + "targets", "an array with the target of each sample"));
+  const std::size_t width = inputs->shape.empty() || inputs->shape[0] == 0
+                                ? 0
+                                : element_count(inputs->shape) / inputs->shape[0];
+  OpenedRows opened{open_array_rows(std::move(inputs), std::move(targets), hints)};
+  opened.array_targets = opened.table->layout.columns.size() - width;
+  for (const char* key : {"problem.target", "problem.features", "problem.ignore"}) {
+    if (job.given(key) && prefix == "problem.")
+      throw job.error_at(
+          key, "this chooses columns of problem.table, and the job has arrays; remove it");
+  }
+  return opened;
+}
+
+void split_rows(const Job& job, Samples& samples, std::uint64_t rows) {
+  const auto asked = [&](std::string_view key) {
+    const double value = job.number(key).value_or(0);
+    if (value >= 1 && value != std::floor(value))
+      throw job.error_at(key, "give a whole number of rows, or a fraction below 1");
+    return static_cast<std::uint64_t>(
+        value >= 1 || value == 0 ? std::min(value, 1e18)
+                                 : std::max(1.0, std::round(value * static_cast<double>(rows))));
+  };
+  auto& totals = samples.totals;
+  totals = {asked("problem.train_rows"), asked("problem.validation_rows"),
+            asked("problem.test_rows")};
+  const std::uint64_t held = totals[validation] + totals[test];
+  // Fractions that add up to 1 may round to a row too many.
+  if (held < rows && (totals[train] == 0 ||
+                      (job.number("problem.train_rows") < 1 && totals[train] + held <= rows + 2))) {
+    totals[train] = std::min(totals[train] == 0 ? rows : totals[train], rows - held);
+  }
+  if (totals[train] == 0 || totals[train] + held > rows) {
+    throw input_error(
+        "{}: train_rows, validation_rows and test_rows ask for {} rows, but the data has {} usable "
+        "ones; lower them",
+        job.file().string(), std::max<std::uint64_t>(totals[train], 1) + held, rows);
+  }
+  const bool shuffled = job.text("problem.split") == "random" && totals[train] < rows;
+  const Permutation shuffle(rows, Random(chosen_seed(job), Purpose::split), 0);
+  samples.sets[train].reserve(samples.numbers.size());
+  for (std::size_t row = 0; row < samples.numbers.size(); ++row) {
+    const std::uint64_t place = shuffled ? shuffle(samples.numbers[row]) : samples.numbers[row];
+    const Set set = place >= rows - totals[test] ? test : place >= rows - held ? validation : train;
+    if (set != train || place < totals[train])
+      samples.sets[set].push_back(checked_cast<std::uint32_t>(row));
+  }
+  if (held > 0)
+    samples.notes.push_back(
+        fmt::format("held-out rows are taken {}", shuffled ? "at random" : "from the tail"));
+}
+
+/// Numbers the features of LIBSVM text from 0, and zeroes those that the job leaves out.
+void finish_libsvm(const Job& job, Samples& samples, Collective& collective) {
+  RowMatrix& rows = samples.inputs.rows;
+  const std::span indices(rows.indices(), rows.entries());
+  samples.columns.first_index =
+      collective.max(std::ranges::count(indices, 0U) > 0 ? 1 : 0) > 0 ? 0 : 1;
+  for (std::uint32_t& index : indices)
+    index -= static_cast<std::uint32_t>(samples.columns.first_index);
+  rows.columns =
+      static_cast<std::size_t>(collective.max(indices.empty() ? 0 : std::ranges::max(indices))) + 1;
+  require_memory(200 * static_cast<double>(rows.columns),
+                 fmt::format("a table with {} features", rows.columns));
+  const std::vector<bool> used = used_features(job, rows.columns);
+  rows.values().visit([&](auto values) {
+    for (std::size_t k = 0; k < values.size(); ++k) values[k] = used[indices[k]] ? values[k] : 0;
+  });
+}
+
+void finish_classes(const Job& job, Samples& samples, const Collector& collector,
+                    Collective& collective) {
+  samples.classes = collector.label_index.agree(samples.labels, collective);
+  if (samples.classes.size() < 2)
+    throw job.error_at("problem.task", "every row has the label \"" + excerpt(samples.classes[0]) +
+                                           "\"; there is nothing to classify");
+  if (samples.classes.size() > 50 && 2 * samples.classes.size() > samples.totals[train] +
+                                                                      samples.totals[validation] +
+                                                                      samples.totals[test]) {
+    throw job.error_at(
+        "problem.task",
+        fmt::format(
+            R"(the target has {} different labels, most of them once; if it is a quantity, use "regress")",
+            samples.classes.size()));
+  }
+}
+
+}  // namespace
+
+Samples load_samples(Job& job, Collective& collective, Precision precision) {
+  const TableHints hints = hints_from(job);
+  const OpenedRows main = open_rows(job, "problem.", hints);
+  Samples samples;
+  samples.columns = choose_columns(job, *main.table, main.array_targets);
+  const ColumnChoice& choice = samples.columns.choice;
+  samples.inputs.rows = RowMatrix(precision, choice.features.size(), main.table->is_sparse);
+  samples.targets.rows = RowMatrix(precision, choice.targets.size(), false);
+
+  const bool has_test_file = job.given("problem.test_table") || job.given("problem.test_inputs") ||
+                             job.given("problem.test_targets");
+  if (has_test_file && job.number("problem.test_rows") > 0)
+    throw job.error_at("problem.test_rows",
+                       "the job has a test file already; remove one of the two");
+  const OpenedRows tests = has_test_file ? open_rows(job, "problem.test_", hints) : OpenedRows{};
+  const ColumnChoice test_choice =
+      has_test_file ? match_columns(samples.columns, *tests.table, true, tests.array_targets)
+                    : choice;
+
+  Collector collector(samples, collective);
+  split_rows(job, samples, collector.collect(*main.table, choice));
+  if (has_test_file) {
+    const std::size_t first = samples.numbers.size();
+    samples.totals[test] = collector.collect(*tests.table, test_choice);
+    for (std::size_t row = first; row < samples.numbers.size(); ++row)
+      samples.sets[test].push_back(checked_cast<std::uint32_t>(row));
+  }
+  if (main.table->layout.is_libsvm) finish_libsvm(job, samples, collective);
+  if (choice.target_is_label) finish_classes(job, samples, collector, collective);
+  samples.inputs.origin.resize(samples.inputs.rows.columns);
+  samples.targets.origin.resize(samples.targets.rows.columns);
+  return samples;
+}
+
+}  // namespace psgd

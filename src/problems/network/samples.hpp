@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/collective.hpp"
+#include "network/columns.hpp"
+#include "numerics/row_matrix.hpp"
+#include "options/job.hpp"
+
+namespace psgd {
+
+enum Set : std::uint8_t { train, validation, test };
+constexpr std::array<const char*, 3> set_names{"train", "validation", "test"};
+
+/// Columns of numbers in the working precision.
+struct Block {
+  RowMatrix rows;
+  /// Subtracted from each column before rounding, so that a large offset costs no digits.
+  std::vector<double> origin;
+};
+
+/// One shard of the rows of a job, as they stand in its files.
+struct Samples {
+  Block inputs;
+  Block targets;                      ///< to regress
+  std::vector<std::uint32_t> labels;  ///< to classify
+  std::vector<std::string> classes;
+  Columns columns;
+
+  std::array<std::vector<std::uint32_t>, 3> sets;  ///< the rows of each
+  std::vector<std::uint64_t> numbers;              ///< of each row, among the kept rows of its file
+  std::array<std::uint64_t, 3> totals{};           ///< over all shards
+  std::uint64_t dropped = 0;
+  std::vector<std::string> notes;
+
+  [[nodiscard]] std::size_t outputs() const {
+    return classes.empty() ? targets.rows.columns : classes.size();
+  }
+};
+
+Samples load_samples(Job& job, Collective& collective, Precision precision);
+
+}  // namespace psgd

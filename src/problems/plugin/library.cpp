@@ -1,0 +1,124 @@
+#include "plugin/library.hpp"
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+
+namespace psgd {
+namespace {
+
+std::atomic<const Library*> running{nullptr};
+
+}  // namespace
+
+// `exit(0)`, or Fortran's STOP, would tell a batch system that the run has finished.
+void Library::on_exit() {
+  const Library* library = running;
+  if (library == nullptr) return;
+  const std::string where =
+      library->equation_ ? fmt::format(" in equation {} (counted from 0)", *library->equation_)
+                         : "";
+  const std::string text = fmt::format(
+      "psgd_mpi: error: rank {}: {} called exit or STOP{}; the run is not finished, and its last "
+      "checkpoint stays\n",
+      library->rank_, library->label, where);
+  static_cast<void>(std::fputs(text.c_str(), stderr));
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(static_cast<int>(ExitCode::solver_failed));
+}
+
+Library::Library(const Job& job, Share share) : rank_(share.is_server() ? 0 : share.index + 1) {
+  const Source source = job.required_source("problem.library", "the plugin's shared library");
+  label = source.files().front().string();
+  [[maybe_unused]] static const int registered = std::atexit(on_exit);
+  enter(std::nullopt);
+  // Never closed: a plugin's run-time libraries may have threads and exit handlers of their own.
+  void* handle = dlopen(std::filesystem::absolute(source.path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  running = nullptr;
+  if (handle == nullptr)
+    throw input_error(
+        "{}: the plugin cannot be loaded ({}); build it as a shared library for this machine",
+        label, dlerror());
+  const auto find = [&]<class Function>(Function& function, const char* name, bool is_required) {
+    function = reinterpret_cast<Function>(dlsym(handle, name));
+    if (function != nullptr || !is_required) return;
+    throw input_error(
+        "{}: the plugin lacks the symbol {}; end a C++ model with PSGD_PLUGIN(Model), or define it "
+        "as psgd/plugin.h declares",
+        label, name);
+  };
+  decltype(&psgd_version) version = nullptr;
+  decltype(&psgd_open) open = nullptr;
+  find(version, "psgd_version", true);
+  if (version() != PSGD_INTERFACE_VERSION) {
+    throw input_error(
+        "{}: the plugin has interface version {}, but this psgd_mpi has {}; rebuild it against "
+        "this release's header",
+        label, version(), int{PSGD_INTERFACE_VERSION});
+  }
+  find(open, "psgd_open", true);
+  find(data, "psgd_data", true);
+  find(forward, "psgd_forward", true);
+  find(add_adjoint, "psgd_add_adjoint", false);
+  find(values, "psgd_values", false);
+  find(delta, "psgd_delta", false);
+  find(start, "psgd_start", false);
+  find(touched, "psgd_touched", false);
+  find(close_, "psgd_close", false);
+
+  collect_options(job);
+  setup_ = {static_cast<std::int64_t>(share.index), static_cast<std::int64_t>(share.count),
+            options_.data(), std::ssize(options_), message_.data()};
+  sizes = {.values = 1, .lower = -HUGE_VAL, .upper = HUGE_VAL};
+  enter(std::nullopt);
+  const int status = open(&setup_, &sizes, &model_);
+  leave(status == PSGD_OK ? PSGD_OK : PSGD_FAILED, ExitCode::bad_input);
+  if (sizes.no_adjoint != 0) add_adjoint = nullptr;
+}
+
+Library::~Library() {
+  enter(std::nullopt);
+  if (close_ != nullptr) close_(model_);
+  running = nullptr;
+}
+
+void Library::collect_options(const Job& job) {
+  constexpr std::string_view prefix = "problem.options.";
+  const auto keep = [&](std::string text) { return texts_.emplace_back(std::move(text)).c_str(); };
+  for (const auto& [key, value] : job.values()) {
+    if (!key.starts_with(prefix)) continue;
+    std::vector<double>& numbers = numbers_.emplace_back();
+    for (const Scalar& item : value.items) {
+      if (const auto* flag = std::get_if<bool>(&item)) numbers.push_back(*flag ? 1 : 0);
+      if (const auto number = number_in(item)) numbers.push_back(*number);
+    }
+    const std::string text =
+        value.single<std::string>() != nullptr ? *value.single<std::string>() : to_toml(value);
+    options_.push_back({keep(key.substr(prefix.size())), keep(text),
+                        keep((value.base / text).string()), numbers.data(), std::ssize(numbers)});
+  }
+}
+
+void Library::call_start(double* x) {
+  enter(std::nullopt);
+  leave(start(model_, x), ExitCode::solver_failed);
+}
+
+void Library::enter(std::optional<std::size_t> equation) {
+  equation_ = equation;
+  running = this;
+}
+
+bool Library::leave(int status, ExitCode code) {
+  running = nullptr;
+  if (status == PSGD_OK || status == PSGD_CANNOT_EVALUATE) return status == PSGD_OK;
+  const std::string where =
+      equation_ ? fmt::format("in equation {} (counted from 0)", *equation_) : "to start";
+  throw Error(code, fmt::format("{} failed {}: {}", label, where,
+                                message_[0] != '\0' ? message_.data() : "it gave no message"));
+}
+
+}  // namespace psgd

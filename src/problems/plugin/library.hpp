@@ -1,0 +1,62 @@
+#pragma once
+
+#include <psgd/plugin.h>
+
+#include <array>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/share.hpp"
+#include "options/job.hpp"
+
+namespace psgd {
+
+/// A plugin that is loaded and opened for one shard.
+class Library {
+ public:
+  Library(const Job& job, Share share);
+  ~Library();
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+
+  std::string label;
+  psgd_sizes sizes{};
+
+  decltype(&psgd_data) data = nullptr;
+  decltype(&psgd_forward) forward = nullptr;
+  // These may be null.
+  decltype(&psgd_add_adjoint) add_adjoint = nullptr;
+  decltype(&psgd_values) values = nullptr;
+  decltype(&psgd_delta) delta = nullptr;
+  decltype(&psgd_start) start = nullptr;
+  decltype(&psgd_touched) touched = nullptr;
+
+  /// Calls a function of equation `id`. Returns false for "cannot evaluate", and throws on failure.
+  template <class Function, class... Arguments>
+  bool call(Function function, std::size_t id, Arguments... arguments) {
+    enter(id);
+    return leave(function(model_, static_cast<std::int64_t>(id), arguments...),
+                 ExitCode::solver_failed);
+  }
+  void call_start(double* x);
+
+ private:
+  void collect_options(const Job& job);
+  void enter(std::optional<std::size_t> equation);
+  bool leave(int status, ExitCode code);
+  static void on_exit();
+
+  std::size_t rank_;
+  std::optional<std::size_t> equation_;
+  std::deque<std::string> texts_;
+  std::deque<std::vector<double>> numbers_;
+  std::vector<psgd_option> options_;
+  std::array<char, PSGD_MESSAGE_SIZE + 1> message_{};
+  psgd_setup setup_{};
+  void* model_ = nullptr;
+  decltype(&psgd_close) close_ = nullptr;
+};
+
+}  // namespace psgd
