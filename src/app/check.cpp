@@ -1,33 +1,25 @@
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "report/progress.hpp"
-#include "setup/derivative_check.hpp"
-#include "setup/setup.hpp"
+#include "solve/derivative_check.hpp"
+#include "solve/setup.hpp"
 
 namespace psgd {
 namespace {
 
-Setup load_alone(Job& job) {
-  Setup setup;
-  run_local_collective(1, [&](Collective& collective) { setup = set_up(job, collective); });
-  return setup;
-}
-
 void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::size_t ranks) {
-  const Description& description = setup.problem->description;
-  const Settings& settings = setup.settings;
+  const Description& description = setup.problem.description();
   say(fmt::format("{}: {} equations, {} unknowns, result of shape {}; {} in {} precision",
                   job.kind(), description.equations, description.unknowns,
-                  format_shape(description.shape), *job.text("method.name"),
-                  *job.text("method.precision")));
-  for (const std::string& note : description.notes) say(note);
+                  format_shape(description.shape), setup.method,
+                  description.precision == Precision::f32 ? "single" : "double"));
+  for (const std::string& note : setup.problem.notes) say(note);
   const double workers = static_cast<double>(std::max<std::size_t>(2, ranks) - 1);
   const double iterate = claimed_count({description.unknowns, bytes_of(description.precision)});
-  const auto groups = static_cast<double>(setup.problem->group_ends().size());
+  const auto groups = static_cast<double>(setup.problem.shard->group_ends().size());
   const double shard = (peak_memory_bytes() - program_bytes) / workers;
   const double own_part = iterate * std::ceil(groups / workers) / groups;
-  const double copies = 3 + (settings.average || settings.cooling != Cooling::none ? 4 : 0) +
-                        2 * workers / std::max(1.0, groups);
+  const double copies = setup.plan->pace().server_copies + 2 * workers / std::max(1.0, groups);
   say(fmt::format("memory at {:.0f} ranks, roughly: {} a worker, {} on the server", workers + 1,
                   format_bytes(program_bytes + shard + 3 * own_part),
                   format_bytes(program_bytes + copies * iterate)));
@@ -36,20 +28,19 @@ void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::si
 }  // namespace
 
 void check_command(const JobArguments& arguments, std::size_t ranks) {
-  Job job = Job::load(arguments.file, arguments.assignments);
+  const Job job = arguments.read();
   const double program_bytes = peak_memory_bytes();
-  Setup setup = load_alone(job);
+  Setup setup = set_up_alone(job);
   say_sizes(job, setup, program_bytes, ranks);
-  if (setup.problem->description.precision != Precision::f64) {
+  if (setup.problem.description().precision != Precision::f64) {
     // Finite differences need the digits.
-    std::vector<std::string> assignments = arguments.assignments;
-    assignments.emplace_back("method.precision=double");
-    job = Job::load(arguments.file, assignments);
+    JobArguments precise = arguments;
+    precise.assignments.emplace_back("method.precision=double");
     setup = {};
-    setup = load_alone(job);
+    setup = set_up_alone(precise.read());
   }
   DerivativeCheck check;
-  naming_the_equation(setup, [&] { check = check_derivatives(*setup.problem); });
+  naming_the_equation(*setup.problem.shard, [&] { check = check_derivatives(setup.problem); });
   if (check.equations == 0)
     throw solver_error("no equation can be evaluated near the start; choose another problem.start");
   const auto verdict = [](double error) {

@@ -6,12 +6,15 @@
 
 #include "base/error.hpp"
 #include "mpi/world.hpp"
+#include "options/job.hpp"
 
 namespace psgd {
 
 struct JobArguments {
   std::string file;
   std::vector<std::string> assignments;
+
+  [[nodiscard]] Job read() const;
 };
 
 struct RunArguments {

@@ -2,8 +2,8 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "options/option.hpp"
 #include "signals.hpp"
+#include "solve/catalog.hpp"
 
 namespace psgd {
 namespace {
@@ -95,7 +95,7 @@ struct CommandLine {
         ->check(CLI::Range(2, 100000000))
         ->capture_default_str();
     add_command("reference", "Print every job key, as Markdown",
-                [] { std::cout << option_reference(); });
+                [] { std::cout << Catalog::standard().schema().reference(); });
   }
 };
 

@@ -1,8 +1,9 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "network/model.hpp"
+#include "solve/catalog.hpp"
 #include "storage/run_folder.hpp"
+#include "text/cells.hpp"
 
 namespace psgd {
 namespace {
@@ -29,10 +30,12 @@ void predict_command(const std::string& folder, const std::string& input) {
         "{}: no such file; name the output folder of a run that has finished or stopped",
         file.string());
   const StoredResult result = read_result(file);
-  Job job = Job::parse(result.job, file);
-  if (job.kind() != "network")
-    throw input_error("{}: this run solved a {} problem, and only a network predicts", folder,
-                      job.kind());
+  const Catalog& catalog = Catalog::standard();
+  const Job job = Job::parse(catalog.schema(), result.job, file);
+  const auto& predict = catalog.kind(job.kind()).predict;
+  if (!predict)
+    throw input_error("{}: this run solved a {} problem, whose result is no model that predicts",
+                      folder, job.kind());
   predict(
       job, result.attachments, Source::parse(input, {}), [](const std::vector<std::string>& cells) {
         for (const std::string& cell : cells)

@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "report/progress.hpp"
+#include "solve/catalog.hpp"
 #include "storage/atomic_file.hpp"
 
 namespace psgd {
@@ -25,7 +26,7 @@ void report_command(const std::vector<std::string>& folders, const std::string& 
     throw input_error("{}: its folder does not exist; make it, or name another file with -o",
                       file.string());
   }
-  replace_text_file(file, report_html(runs));
+  replace_text_file(file, report_html(runs, Catalog::standard().figures()));
   say(fmt::format("Wrote {}", file.string()));
 }
 

@@ -1,1 +1,1 @@
-psgd_module(master USES psgd_protocol)
+psgd_module(master USES psgd_algorithm)

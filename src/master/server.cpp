@@ -1,260 +1,150 @@
 #include "master/server.hpp"
 
-#include <cmath>
-
-#include "method/conjugate.hpp"
-#include "numerics/kernels.hpp"
-
 namespace psgd {
 
-Server::Server(Problem& problem, const Settings& settings, View truth, RunState& state,
-               Transport& transport, Observer& observer)
+Server::Server(const Problem& problem, const Settings& settings, const Plan& plan, RunState& state,
+               StateGroup saved, WorkerPool& pool, Hooks hooks)
     : problem_(problem),
       settings_(settings),
       state_(state),
-      observer_(observer),
-      pool_(transport, settings.workers()),
-      iterate_(state, settings),
-      schedule_(state, settings),
-      assessor_(problem, settings, truth),
-      last_weights_(settings.workers(), std::min(1.0, settings.max_merge)),
-      drawn_at_launch_(state.drawn),
+      pool_(pool),
+      hooks_(std::move(hooks)),
+      monitor_(problem, settings, state),
+      algorithm_(plan.algorithm({problem, settings, state, *this})),
+      records_(settings.workers()),
       seconds_at_launch_(state.seconds) {
-  begin_workers();
+  StateArchive archive(saved, StateArchive::Direction::load);
+  algorithm_->exchange_state(archive);
 }
 
-void Server::begin_workers() {
-  schedule_.forget_requests();
-  for (std::size_t worker = 0; worker < settings_.workers(); ++worker) {
-    pool_.send(worker, {Begin{schedule_.next_draw(worker), state_.settling_from != 0}});
-  }
+StateGroup Server::algorithm_state() const {
+  StateGroup group;
+  StateArchive archive(group, StateArchive::Direction::save);
+  algorithm_->exchange_state(archive);
+  return group;
 }
 
 StopReason Server::run() {
-  try {
-    while (!pool_.is_ready()) wait();
-    return settings_.whole ? run_whole() : run_batches();
-  } catch (const Interruption& interruption) {
-    return interruption.reason;
+  clock_.restart();
+  for (; !pool_.is_ready(); pool_.receive()) {
+    if (const auto interruption = tick()) return *interruption;
+  }
+  algorithm_->begin();
+  while (true) {
+    while (auto total = next_evaluation()) {
+      if (const auto reason = review(std::move(*total))) return *reason;
+    }
+    if (has_budget()) {
+      algorithm_->hand_out();
+    } else if (can_pause()) {
+      return settings_.stop.budget_reason;
+    }
+    if (const auto interruption = tick()) return *interruption;
+    if (const auto delivery = pool_.receive()) {
+      const Message& message = delivery->message;
+      algorithm_->merge(delivery->worker, std::get<Reply>(message.header), message.payload);
+    }
   }
 }
 
-void Server::wait() {
-  if (!concluding_) {
-    state_.seconds = seconds_at_launch_ + clock_.seconds();
-    if (const auto reason = observer_.tick(state_)) throw Interruption{*reason};
+std::optional<StopReason> Server::tick() {
+  state_.seconds = seconds_at_launch_ + clock_.seconds();
+  return hooks_.tick();
+}
+
+void Server::send(std::size_t worker, Task task, Payload payload) {
+  pool_.send(worker, {std::move(task), std::move(payload)});
+}
+
+void Server::count(const MergedUpdate& update) {
+  state_.done.steps += update.done.steps;
+  state_.done.skipped += update.done.skipped;
+  state_.done.unevaluable += update.done.unevaluable;
+  ++state_.updates;
+  const std::span all(records_);
+  for (WorkerRecord& record : update.worker ? all.subspan(*update.worker, 1) : all) {
+    record.steps += update.done.steps;
+    record.staleness += update.staleness;
+    ++record.updates;
   }
-  auto delivery = pool_.receive();
-  if (delivery && !concluding_) take(std::move(*delivery));
+  hooks_.merged(update);
 }
 
 bool Server::evaluation_is_due() const {
-  if (pool_.is_evaluating() || state_.steps < state_.next_mark) return false;
-  if (settings_.lockstep || !last_evaluated_) return true;
-  return schedule_.all_moved_since(last_evaluated_->drawn,
-                                   state_.next_mark - last_evaluated_->step);
+  // A measurement that came free is not left for the next mark if it ends the run.
+  const Measurement* known = algorithm_->measurement();
+  return (state_.done.steps >= state_.next_mark ||
+          (known != nullptr && settings_.stop.met_by(monitor_.judged_residual(*known)))) &&
+         can_pause();
 }
 
-Evaluate Server::routine_evaluation() const {
-  return {.thorough = problem_.description.has_metrics &&
-                      (settings_.stop.discrepancy || settings_.stop.tolerance)};
+Snapshot Server::take_snapshot() const {
+  return {algorithm_->estimate(), state_.done, seconds_at_launch_ + clock_.seconds(), {}};
 }
 
-StopReason Server::run_batches() {
-  while (true) {
-    if (auto snapshot = pool_.take_evaluation()) {
-      const bool was_settling = state_.settling_from != 0;
-      const auto reason = assessor_.assess(*snapshot, state_, iterate_);
-      last_evaluated_ = std::move(snapshot);
-      if (reason) {
-        iterate_.return_to(last_evaluated_->x.values, last_evaluated_->step);
-        state_.drawn = last_evaluated_->drawn;
-        state_.skipped = last_evaluated_->skipped;
-        state_.unevaluable = last_evaluated_->unevaluable;
-      }
-      last_evaluated_->x = {};
-      if (reason) return *reason;
-      if (was_settling != (state_.settling_from != 0)) begin_workers();
-    }
-    if (evaluation_is_due()) begin_evaluation(Payload(iterate_.snapshot()), routine_evaluation());
-    if (state_.steps >= settings_.stop.budget && !pool_.is_evaluating())
-      return settings_.stop.budget_reason;
-    if (state_.steps < settings_.stop.budget) hand_out();
-    wait();
+std::optional<Measurement> Server::next_evaluation() {
+  if (!evaluation_is_due()) return pool_.take_evaluation();
+  evaluating_ = take_snapshot();
+  records_at_snapshot_ = records_;
+  algorithm_->note_snapshot();
+  if (const Measurement* known = algorithm_->measurement()) return *known;
+  // A rule on the residual needs all of it. The last evaluation is thorough too, so that the result
+  // needs no other, unless its row would then differ from that of a longer run.
+  const StopRules& stop = settings_.stop;
+  const bool is_last = !has_budget() && !problem_.description().samples_residual;
+  pool_.begin_evaluation(evaluating_.x,
+                         {.thorough = stop.discrepancy || stop.tolerance || is_last});
+  return std::nullopt;
+}
+
+std::optional<StopReason> Server::review(Measurement total) {
+  Snapshot snapshot = std::exchange(evaluating_, {});
+  snapshot.total = std::move(total);
+  auto reason = monitor_.assess(snapshot);
+  if (!reason) reason = algorithm_->review(snapshot, monitor_.judged_residual(snapshot.total));
+  if (reason) {
+    // Workers went on during the evaluation, but the rule was met at its snapshot.
+    copy(snapshot.x.values, state_.x);
+    state_.done = snapshot.done;
+    records_ = records_at_snapshot_;
+    algorithm_->return_to_snapshot();
   }
+  if (reason || snapshot.done.steps >= settings_.stop.budget) final_ = std::move(snapshot);
+  return reason;
 }
 
-void Server::hand_out() {
-  if (settings_.lockstep && (pool_.is_evaluating() || schedule_.outstanding() > 0)) return;
-  // In a run's first moments, who gets a core matters more than who is fast.
-  constexpr double first_moments = 0.1;
-  const bool hold_leaders =
-      settings_.balanced || state_.settling_from != 0 || pool_.seconds() < first_moments;
-  std::vector<bool> owed(settings_.workers());
-  for (std::size_t worker = 0; worker < owed.size(); ++worker)
-    owed[worker] = schedule_.owes_update(worker);
-  for (const auto& batch :
-       settings_.lockstep ? schedule_.next_round() : schedule_.next_batches(hold_leaders)) {
-    const Assign assign{.first_draw = batch.first_draw,
-                        .count = batch.count,
-                        .version = state_.updates,
-                        .pending_weight = owed[batch.worker] ? last_weights_[batch.worker] : 0,
-                        .cooling = state_.cooling,
-                        .typical_step = state_.typical_step};
-    pool_.send(batch.worker, {assign, Payload(pack(state_.x, batch.region))});
-  }
-}
-
-void Server::take(Delivery delivery) {
-  if (auto* request = std::get_if<Request>(&delivery.message.header)) {
-    // One from before the order of the equations changed is followed by another.
-    if (request->settling == (state_.settling_from != 0))
-      schedule_.note_request(delivery.worker, std::move(request->region));
+void Server::complete(Snapshot& snapshot, const Measurement* known) {
+  if (known != nullptr && !known->is_partial) {
+    snapshot.total = *known;
     return;
   }
-  if (!settings_.lockstep) return merge(delivery.worker, delivery.message);
-  round_steps_ += std::get<Update>(delivery.message.header).count;
-  round_.emplace(delivery.worker, std::move(delivery.message));
-  if (round_steps_ < schedule_.outstanding()) return;
-  for (const auto& [worker, message] : std::exchange(round_, {})) merge(worker, message);
-  round_steps_ = 0;
-}
-
-void Server::merge(std::size_t worker, const Message& message) {
-  const auto& update = std::get<Update>(message.header);
-  const View d = message.payload.values;
-  const std::uint64_t staleness = state_.updates - update.version;
-  double t = 0;
-  if (update.scale != 0) {
-    // A limit below 1 stands in for the guarantee, and is safe only at the usual staleness.
-    const double lateness =
-        static_cast<double>(staleness + 1) / static_cast<double>(settings_.workers());
-    const double most =
-        settings_.max_merge / (settings_.max_merge < 1 ? std::max(1.0, lateness) : 1);
-    t = settings_.rule.projective
-            ? update.half_space.weight(update.scale * iterate_.dot_with(d, update.region), most)
-            : settings_.max_merge;
-    if (t > 0) iterate_.add(t * update.scale, d, update.region);
-    last_weights_[worker] = t;
-  }
-  state_.steps += update.count;
-  state_.drawn[worker] += update.count;
-  ++state_.updates;
-  state_.skipped += update.tally.skipped;
-  state_.unevaluable += update.tally.unevaluable;
-  state_.residual_squares += update.tally.residual_squares;
-  state_.gradient_squares += update.tally.gradient_squares;
-
-  WorkerRecord& record = pool_.records[worker];
-  ++record.updates;
-  record.staleness += staleness;
-  record.busy_seconds += update.busy_seconds;
-  const auto count = static_cast<double>(update.count);
-  observer_.merged({worker + 1, update.first_equation, update.count,
-                    std::sqrt(update.tally.residual_squares / count), update.tally.lengths / count,
-                    staleness, t},
-                   state_);
-}
-
-StopReason Server::run_whole() {
-  // The pass for the gradient also gives the residual, which is often all that is needed.
-  const bool pass_suffices = !problem_.description.has_metrics && !settings_.average;
-  while (true) {
-    const Snapshot pass = evaluate(Payload(state_.x), {.with_gradient = true});
-    if (state_.steps >= state_.next_mark ||
-        (pass_suffices && settings_.stop.met_by(assessor_.judged_residual(pass.total)))) {
-      const auto reason =
-          pass_suffices
-              ? assessor_.assess(pass, state_, iterate_)
-              : assessor_.assess(evaluate(Payload(iterate_.snapshot()), routine_evaluation()),
-                                 state_, iterate_);
-      if (reason) return *reason;
-    }
-    if (state_.steps >= settings_.stop.budget) return settings_.stop.budget_reason;
-    take_whole_step(pass);
-  }
-}
-
-void Server::take_whole_step(const Snapshot& pass) {
-  if (!std::isfinite(squared_norm(pass.gradient))) {
-    throw solver_error(
-        "the gradient at step {} is infinite or not a number; psgd_mpi check tests the model's "
-        "derivative",
-        state_.steps);
-  }
-  // Steps must not cease in a weighted norm while the plain residual is still above its noise.
-  const Measurement& total = pass.total;
-  const double weight = std::sqrt(total.weighted_square / std::max(total.residual_square, 1e-300));
-  double delta = std::min(settings_.whole_delta, settings_.plain_delta * weight);
-  View direction = pass.gradient;
-  StepRule rule = settings_.rule;
-  if (settings_.conjugate) {
-    conjugate_direction(state_, pass.gradient);
-    delta = reachable_level(state_, std::sqrt(total.weighted_square), delta);
-    direction = state_.direction;
-    rule.max_step = std::min(rule.max_step, trusted_step(state_));
-  }
-  Stepper stepper(rule, {&delta, 1}, Random(settings_.seed, Purpose::theta), state_.steps);
-  const double length = stepper.length(0, total.weighted_square, squared_norm(direction));
-  if (length != 0) iterate_.add(-length, direction, {{0, state_.x.size()}});
-  ++state_.steps;
-  ++state_.updates;
-  state_.skipped += stepper.tally.skipped;
-  for (WorkerRecord& record : pool_.records) ++record.steps;
-  observer_.merged({0, 0, 1, std::sqrt(pass.total.weighted_square), length, 0, 1}, state_);
-}
-
-void Server::begin_evaluation(Payload x, Evaluate order) {
-  pool_.begin_evaluation({.x = std::move(x),
-                          .step = state_.steps,
-                          .seconds = seconds_at_launch_ + clock_.seconds(),
-                          .drawn = state_.drawn,
-                          .skipped = state_.skipped,
-                          .unevaluable = state_.unevaluable},
-                         order);
-}
-
-Snapshot Server::evaluate(Payload x, Evaluate order) {
-  while (!pool_.is_ready() || (pool_.is_evaluating() && !pool_.take_evaluation())) wait();
-  begin_evaluation(std::move(x), order);
-  while (true) {
-    if (auto snapshot = pool_.take_evaluation()) return std::move(*snapshot);
-    wait();
-  }
+  while (!pool_.is_ready() || (pool_.is_evaluating() && !pool_.take_evaluation())) pool_.receive();
+  pool_.begin_evaluation(snapshot.x, {.thorough = true});
+  std::optional<Measurement> total;
+  while (!(total = pool_.take_evaluation())) pool_.receive();
+  snapshot.total = std::move(*total);
 }
 
 Outcome Server::conclude() {
-  concluding_ = true;
-  Snapshot last = evaluate(Payload(iterate_.snapshot()), {.thorough = true});
-  Metrics row = assessor_.row_of(last, state_);
-
-  // The last row is made from all equations, and is no part of a longer run's history.
-  RunState ending{.history = state_.history, .best_loss = state_.best_loss};
-  if (!ending.history.empty() && ending.history["step"].back() == row["step"]) {
-    row["seconds"] = ending.history["seconds"].back();
-    for (auto& column : ending.history) column.second.pop_back();
+  evaluating_ = {};
+  Snapshot last = final_ ? *final_ : take_snapshot();
+  complete(last, final_ ? &final_->total : algorithm_->measurement());
+  Outcome outcome{.metrics = monitor_.row_of(last), .workers = records_};
+  outcome.history = monitor_.ending_with(outcome.metrics);
+  if (monitor_.prefers_best(outcome.metrics)) {
+    last.x = Payload(state_.best_x);
+    last.done.steps = state_.best.step;
+    complete(last, monitor_.best_total() ? &*monitor_.best_total() : nullptr);
+    outcome.metrics = monitor_.row_of(last);
   }
-  Assessor::record(row, last, ending);
-  if (ending.best.empty() && !state_.best.empty()) {
-    last = evaluate(Payload(state_.best), {.thorough = true});
-    last.step = state_.best_step;
-    row = assessor_.row_of(last, state_);
-  }
-
-  Outcome outcome{.x = last.x,
-                  .step = last.step,
-                  .total = last.total,
-                  .metrics = row,
-                  .history = std::move(ending.history),
-                  .workers = pool_.records,
-                  .seconds = clock_.seconds(),
-                  .idle_seconds = pool_.idle_seconds()};
   if (settings_.stop.goal)
-    outcome.goal_met = assessor_.judged_residual(last.total) <= *settings_.stop.goal;
-  for (std::size_t worker = 0; worker < settings_.workers() && !settings_.whole; ++worker) {
-    outcome.workers[worker].steps = state_.drawn[worker] - drawn_at_launch_[worker];
-  }
+    outcome.goal_met = monitor_.judged_residual(last.total) <= *settings_.stop.goal;
+  outcome.returned = std::move(last);
+  outcome.seconds = clock_.seconds();
+  outcome.idle_seconds = pool_.idle_seconds();
   state_.seconds = seconds_at_launch_ + outcome.seconds;
+  for (std::size_t worker = 0; worker < records_.size(); ++worker)
+    outcome.workers[worker].usage = pool_.dismiss()[worker];
   return outcome;
 }
 

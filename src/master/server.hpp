@@ -1,38 +1,26 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <optional>
 
-#include "master/assessor.hpp"
-#include "master/schedule.hpp"
+#include "algorithm/method.hpp"
+#include "base/stopwatch.hpp"
+#include "master/monitor.hpp"
 #include "master/worker_pool.hpp"
 
 namespace psgd {
 
-struct MergedUpdate {
-  std::size_t worker;
-  std::uint64_t equation;  ///< the first of the batch
-  std::uint64_t steps;
-  double residual;  ///< the root mean square over the batch
-  double step;      ///< the mean length
-  std::uint64_t staleness;
-  double t;
-};
-
-/// What surrounds a server: checkpoints, progress, requests to stop.
-class Observer {
- public:
-  virtual ~Observer() = default;
-  /// Called often, at moments from which the run could resume. A reason interrupts it.
-  virtual std::optional<StopReason> tick(const RunState& /*state*/) { return std::nullopt; }
-  virtual void merged(const MergedUpdate& /*update*/, const RunState& /*state*/) {}
+/// Of one launch.
+struct WorkerRecord {
+  std::uint64_t steps = 0;
+  std::uint64_t updates = 0;
+  std::uint64_t staleness = 0;  ///< summed over the updates
+  Goodbye usage;
 };
 
 /// The iterate that a run returns, measured on all equations.
 struct Outcome {
-  Payload x;
-  std::uint64_t step = 0;  ///< of that iterate
-  Measurement total;
+  Snapshot returned;
   Metrics metrics;
   std::optional<bool> goal_met;
   History history;
@@ -41,54 +29,59 @@ struct Outcome {
   double idle_seconds = 0;
 };
 
-/// Holds the iterate, and merges the workers' updates into it.
-class Server {
+/// Holds the iterate, has it evaluated on schedule, and lets an algorithm do the rest.
+class Server final : private Dispatcher {
  public:
-  /// `problem` needs no equations. `state` is a new run's start or a checkpoint.
-  Server(Problem& problem, const Settings& settings, View truth, RunState& state,
-         Transport& transport, Observer& observer);
+  struct Hooks {
+    /// Called often, at moments from which the run could resume. A reason interrupts it.
+    std::function<std::optional<StopReason>()> tick;
+    std::function<void(const MergedUpdate&)> merged;
+  };
+
+  /// `state` is a new run's start or a checkpoint's, and `saved` the algorithm's part of that.
+  Server(const Problem& problem, const Settings& settings, const Plan& plan, RunState& state,
+         StateGroup saved, WorkerPool& pool, Hooks hooks);
 
   StopReason run();
-
   /// Leaves the state as `run` did, so that a checkpoint of it goes on as an unbroken run would.
   Outcome conclude();
 
+  [[nodiscard]] StateGroup algorithm_state() const;
+  void describe(Facts& facts) const { algorithm_->describe(facts); }
+
  private:
-  /// Thrown from any wait, to leave the loops.
-  struct Interruption {
-    StopReason reason;
-  };
+  void send(std::size_t worker, Task task, Payload payload) override;
+  void count(const MergedUpdate& update) override;
+  [[nodiscard]] const Region& footprint(std::size_t worker) const override {
+    return pool_.footprint(worker);
+  }
+  [[nodiscard]] bool is_evaluating() const override { return pool_.is_evaluating(); }
+  [[nodiscard]] double seconds() const override { return pool_.seconds(); }
 
-  StopReason run_batches();
-  StopReason run_whole();
-  void begin_workers();
-  void wait();
-  void hand_out();
-  void take(Delivery delivery);
-  void merge(std::size_t worker, const Message& message);
-  void take_whole_step(const Snapshot& pass);
-  void begin_evaluation(Payload x, Evaluate order);
-  Snapshot evaluate(Payload x, Evaluate order);
+  [[nodiscard]] bool has_budget() const { return state_.done.steps < settings_.stop.budget; }
+  [[nodiscard]] bool can_pause() const { return !is_evaluating() && algorithm_->can_pause(); }
   [[nodiscard]] bool evaluation_is_due() const;
-  [[nodiscard]] Evaluate routine_evaluation() const;
+  [[nodiscard]] Snapshot take_snapshot() const;
+  std::optional<Measurement> next_evaluation();
+  std::optional<StopReason> review(Measurement total);
+  std::optional<StopReason> tick();
+  /// Evaluates the snapshot unless `known` covers all that a result needs.
+  void complete(Snapshot& snapshot, const Measurement* known);
 
-  Problem& problem_;
+  const Problem& problem_;
   const Settings& settings_;
   RunState& state_;
-  Observer& observer_;
-  WorkerPool pool_;  ///< before all that may throw, so that the workers are sent home
-  Iterate iterate_;
-  Schedule schedule_;
-  Assessor assessor_;
+  WorkerPool& pool_;
+  Hooks hooks_;
+  Monitor monitor_;
+  std::unique_ptr<Algorithm> algorithm_;
 
-  std::map<std::size_t, Message> round_;  ///< updates that wait for the rest of their round
-  std::uint64_t round_steps_ = 0;
-  std::vector<double> last_weights_;
-  std::optional<Snapshot> last_evaluated_;  ///< without its vectors
-  const std::vector<std::uint64_t> drawn_at_launch_;
+  std::vector<WorkerRecord> records_;
+  Snapshot evaluating_;
+  std::vector<WorkerRecord> records_at_snapshot_;
+  std::optional<Snapshot> final_;  ///< an evaluation after which no step can follow
   const double seconds_at_launch_;
-  const Stopwatch clock_;
-  bool concluding_ = false;
+  Stopwatch clock_;
 };
 
 }  // namespace psgd

@@ -1,16 +1,12 @@
 #include "master/worker_pool.hpp"
 
-#include "numerics/kernels.hpp"
+#include "base/stopwatch.hpp"
 
 namespace psgd {
 
-WorkerPool::~WorkerPool() {
-  for (std::size_t worker = 0; worker < records.size(); ++worker)
-    transport_.send(worker, {Shutdown{}});
-  for (std::size_t gone = 0; gone < records.size();) {
-    const auto delivery = transport_.receive();
-    if (delivery && std::holds_alternative<Goodbye>(delivery->message.header)) ++gone;
-  }
+WorkerPool::WorkerPool(Transport& transport, std::size_t workers)
+    : transport_(transport), footprints_(workers) {
+  for (std::size_t worker = 0; worker < workers; ++worker) send(worker, {Start{}});
 }
 
 std::optional<Delivery> WorkerPool::receive() {
@@ -24,45 +20,39 @@ std::optional<Delivery> WorkerPool::receive() {
   if (auto* ready = std::get_if<Ready>(&header)) {
     footprints_[delivery->worker] = std::move(ready->footprint);
     ++ready_;
-    return std::nullopt;
+  } else if (auto* evaluation = std::get_if<Evaluation>(&header)) {
+    answers_.add(delivery->worker, std::move(evaluation->measurement),
+                 [&](std::size_t /*worker*/, const Measurement& part) { total_->add(part); });
+  } else {
+    return delivery;
   }
-  if (!std::holds_alternative<Evaluation>(header)) return delivery;
-  early_answers_.emplace(delivery->worker, std::move(delivery->message));
-  add_answers();
   return std::nullopt;
 }
 
-// In the order of the workers, so that a sum does not depend on who answered first.
-void WorkerPool::add_answers() {
-  while (auto node = early_answers_.extract(answered_)) {
-    const Message& answer = node.mapped();
-    const auto& evaluation = std::get<Evaluation>(answer.header);
-    snapshot_->total.add(evaluation.measurement);
-    WorkerRecord& record = records[answered_];
-    record.busy_seconds += evaluation.busy_seconds;
-    record.peak_memory = std::max(record.peak_memory, evaluation.peak_memory);
-    if (!snapshot_->gradient.empty()) {
-      for_each_range(footprints_[answered_], [&](Range at, Range part) {
-        add_scaled(1, answer.payload.values[part], snapshot_->gradient[at]);
-      });
-    }
-    ++answered_;
-  }
+void WorkerPool::begin_evaluation(const Payload& x, Evaluate order) {
+  total_.emplace();
+  answers_ = {};
+  for (std::size_t worker = 0; worker < footprints_.size(); ++worker)
+    send(worker, {order, x.part(footprints_[worker])});
 }
 
-void WorkerPool::begin_evaluation(Snapshot snapshot, Evaluate order) {
-  snapshot_ = std::move(snapshot);
-  const View x = snapshot_->x.values;
-  if (order.with_gradient) snapshot_->gradient = Vector(x.precision, x.size);
-  answered_ = 0;
-  for (std::size_t worker = 0; worker < records.size(); ++worker) {
-    transport_.send(worker, {order, snapshot_->x.part(footprints_[worker])});
-  }
+std::optional<Measurement> WorkerPool::take_evaluation() {
+  if (answers_.taken() < footprints_.size()) return std::nullopt;
+  return std::exchange(total_, std::nullopt);
 }
 
-std::optional<Snapshot> WorkerPool::take_evaluation() {
-  if (answered_ < records.size()) return std::nullopt;
-  return std::exchange(snapshot_, std::nullopt);
+const std::vector<Goodbye>& WorkerPool::dismiss() {
+  if (!goodbyes_.empty()) return goodbyes_;
+  goodbyes_.resize(footprints_.size());
+  for (std::size_t worker = 0; worker < goodbyes_.size(); ++worker) send(worker, {Shutdown{}});
+  for (std::size_t gone = 0; gone < goodbyes_.size();) {
+    const auto delivery = transport_.receive();
+    const auto* goodbye = delivery ? std::get_if<Goodbye>(&delivery->message.header) : nullptr;
+    if (goodbye == nullptr) continue;
+    goodbyes_[delivery->worker] = *goodbye;
+    ++gone;
+  }
+  return goodbyes_;
 }
 
 }  // namespace psgd

@@ -1,1 +1,1 @@
-psgd_module(worker USES psgd_protocol)
+psgd_module(worker USES psgd_algorithm)

@@ -36,7 +36,7 @@ class LocalCollective final : public Collective {
 
  private:
   std::vector<std::string> exchange(const std::string& own) override {
-    meeting_.collecting[shard.index] = own;
+    meeting_.collecting[share.index] = own;
     if (++meeting_.arrived == share.count) {
       meeting_.complete = meeting_.collecting;
       meeting_.arrived = 0;
@@ -72,6 +72,10 @@ std::vector<std::string> Collective::exchange_or_throw(const std::string& framed
 
 std::vector<std::string> Collective::gather_bytes(const std::string& own) {
   return exchange_or_throw('\0' + own);
+}
+
+std::string Collective::broadcast(const std::string& own) {
+  return gather_bytes(is_root ? own : "").front();
 }
 
 void Collective::together(const std::function<void()>& work) {

@@ -28,6 +28,9 @@ class Collective {
   /// Every member's bytes, in the order of the ranks.
   std::vector<std::string> gather_bytes(const std::string& own);
 
+  /// The root's bytes.
+  std::string broadcast(const std::string& own);
+
   /// Every member's values, joined in the order of the ranks.
   template <class T>
   std::vector<T> gather(const std::vector<T>& own) {

@@ -47,6 +47,10 @@ std::string listed(const std::vector<std::string>& items) {
                      std::ssize(items) - most);
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string excerpt(std::string_view text) {
   constexpr std::size_t most = 60;
   std::string shown(text.substr(0, most));

@@ -22,6 +22,9 @@ std::string nearest(std::string_view word, const std::vector<std::string>& candi
 /// "a, b, c", cut short when there are too many to read.
 std::string listed(const std::vector<std::string>& items);
 
+/// "1 worker", "2 workers".
+std::string counted(std::size_t count, std::string_view noun);
+
 /// A piece of a user's file, made short and printable for a message.
 std::string excerpt(std::string_view text);
 

@@ -36,7 +36,7 @@ Channel::~Channel() {
 
 void Channel::send(int rank, Message message) {
   Transfer& transfer = outgoing_.emplace_back();
-  transfer.header = encode(message);
+  transfer.header = encode_header(message);
   transfer.message = std::move(message);
   MPI_Isend(transfer.header.data(), checked_cast<int>(transfer.header.size()), MPI_BYTE, rank,
             header_tag, MPI_COMM_WORLD, &transfer.requests.emplace_back());
@@ -58,7 +58,7 @@ void Channel::accept(const MPI_Status& status) {
 
   Transfer& transfer = incoming_.emplace_back();
   transfer.rank = status.MPI_SOURCE;
-  transfer.message = decode(header);
+  transfer.message = decode_header(header);
   const View announced = transfer.message.payload.values;
   Vector values = Vector::uninitialized(announced.precision, announced.size);
   for_each_piece(announced.byte_count(), [&](std::size_t offset, int count) {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "base/text.hpp"
 #include "mpi/backoff.hpp"
 #include "mpi/channel.hpp"
 
@@ -46,7 +47,6 @@ class MpiTransport final : public Transport {
   }
 
   std::optional<Delivery> receive() override {
-    constexpr double longest_wait = 0.01;
     for (const Stopwatch call; call.seconds() < longest_wait; backoff_.pause()) {
       channel_.progress();
       if (auto taken = channel_.take()) {
@@ -71,6 +71,51 @@ class MpiOutbox final : public Outbox {
   void after_steps(std::size_t /*steps*/) override { channel.progress(); }
 
   Channel channel;
+};
+
+class MpiRuntime final : public Runtime {
+ public:
+  MpiRuntime(std::size_t rank, std::size_t size) : rank_(rank), size_(size) {}
+
+  [[nodiscard]] std::size_t ranks() const override { return size_; }
+  [[nodiscard]] std::string describe() const override { return counted(size_ - 1, "worker"); }
+
+  void together(const std::function<void(Collective&)>& work) override {
+    MpiCollective collective(rank_, size_);
+    collective.together([&] { work(collective); });
+  }
+
+  std::unique_ptr<Transport> connect(std::vector<Handler> workers) override {
+    if (rank_ == 0) return std::make_unique<MpiTransport>();
+    serve(workers.front());
+    return nullptr;
+  }
+
+ private:
+  /// Up to and including Shutdown.
+  void serve(const Handler& handle) const {
+    MpiOutbox outbox;
+    for (Backoff backoff;;) {
+      try {
+        outbox.channel.progress();
+      } catch (const std::exception&) {
+        // With a message half received, the server can no longer be told.
+        fmt::print(stderr, "psgd_mpi: error: rank {}: {}\n", rank_, current_error().what());
+        MPI_Abort(MPI_COMM_WORLD, static_cast<int>(ExitCode::solver_failed));
+      }
+      const auto taken = outbox.channel.take();
+      if (!taken) {
+        backoff.pause();
+        continue;
+      }
+      handle(taken->second, outbox);
+      if (std::holds_alternative<Shutdown>(taken->second.header)) return;
+      backoff.restart();
+    }
+  }
+
+  std::size_t rank_;
+  std::size_t size_;
 };
 
 bool was_launched() {
@@ -104,33 +149,18 @@ World::~World() {
   MPI_Finalize();
 }
 
-std::unique_ptr<Collective> World::collective() const {
-  return std::make_unique<MpiCollective>(rank_, size_);
-}
-
-std::unique_ptr<Transport> World::server_transport() const {
-  return std::make_unique<MpiTransport>();
-}
-
-void World::serve(const std::function<void(const Message&, Outbox&)>& handle) const {
-  MpiOutbox outbox;
-  for (Backoff backoff;;) {
-    try {
-      outbox.channel.progress();
-    } catch (const std::exception&) {
-      // With a message half received, the server can no longer be told.
-      fmt::print(stderr, "psgd_mpi: error: rank {}: {}\n", rank_, current_error().what());
-      MPI_Abort(MPI_COMM_WORLD, static_cast<int>(ExitCode::solver_failed));
-    }
-    const auto taken = outbox.channel.take();
-    if (!taken) {
-      backoff.pause();
-      continue;
-    }
-    handle(taken->second, outbox);
-    if (std::holds_alternative<Shutdown>(taken->second.header)) return;
-    backoff.restart();
+std::unique_ptr<Runtime> World::runtime(const std::string& release) const {
+  if (size_ == 1) return nullptr;
+  const std::vector<std::string> all =
+      MpiCollective(rank_, size_)
+          .gather_bytes(fmt::format("{} (protocol {})", release, protocol_version));
+  for (std::size_t rank = 0; rank < all.size(); ++rank) {
+    if (all[rank] != all[0])
+      throw input_error(
+          "rank {} runs psgd_mpi {}, but rank 0 runs {}; install one release on all nodes", rank,
+          all[rank], all[0]);
   }
+  return std::make_unique<MpiRuntime>(rank_, size_);
 }
 
 }  // namespace psgd

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
-#include "base/collective.hpp"
-#include "protocol/transport.hpp"
+#include "protocol/runtime.hpp"
 
 namespace psgd {
 
-/// The ranks of this launch. Rank 0 is the server. A process that no launcher started is a world
-/// of one, and never starts MPI.
+/// The ranks of this launch, of which rank 0 is the server. It starts MPI and ends it. A process
+/// that no launcher started is a world of one, and never starts MPI.
 class World {
  public:
   World();
@@ -18,13 +16,9 @@ class World {
   World& operator=(const World&) = delete;
 
   [[nodiscard]] std::size_t rank() const { return rank_; }
-  [[nodiscard]] std::size_t size() const { return size_; }
 
-  /// The rest needs two ranks or more.
-  [[nodiscard]] std::unique_ptr<Collective> collective() const;
-  [[nodiscard]] std::unique_ptr<Transport> server_transport() const;
-  /// Hands this worker's messages to `handle`, up to and including Shutdown.
-  void serve(const std::function<void(const Message&, Outbox&)>& handle) const;
+  /// Null for a world of one. Every rank must ask, and all must run the same `release`.
+  [[nodiscard]] std::unique_ptr<Runtime> runtime(const std::string& release) const;
 
  private:
   bool started_ = false;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "numerics/kernels.hpp"
+
 namespace psgd {
 
 std::size_t region_size(const Region& region) {
@@ -24,6 +26,14 @@ Region covering_blocks(std::vector<Range> ranges, std::size_t block_size, std::s
     }
   }
   return region;
+}
+
+double dot_over(const Region& region, View x, View packed) {
+  const bool is_packed = x.size == packed.size;
+  double sum = 0;
+  for_each_range(region,
+                 [&](Range at, Range part) { sum += dot(x[is_packed ? part : at], packed[part]); });
+  return sum;
 }
 
 Vector pack(View whole, const Region& region) {

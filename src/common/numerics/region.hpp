@@ -24,6 +24,10 @@ void for_each_range(const Region& region, Action&& action) {
   }
 }
 
+/// ⟨x, packed⟩ over the region, for an x that is whole or packed. Both give the same bits, which
+/// the merge relies on where x has not moved.
+double dot_over(const Region& region, View x, View packed);
+
 Vector pack(View whole, const Region& region);
 void unpack(View packed, const Region& region, MutableView whole);
 

@@ -5,19 +5,22 @@
 #include <fstream>
 #include <set>
 
-#include "options/option.hpp"
-
 namespace psgd {
 namespace {
 
 constexpr std::string_view content_mark = "xxh3:";
 
-bool may_change(std::string_view key) {
-  return key.starts_with("parallel.") || key.starts_with("output.") || key == "stop.epochs" ||
-         key == "stop.steps" || key == "stop.wall_time";
+XXH64_hash_t hash_of(const MemoryArray& array) {
+  XXH64_hash_t hash = 0;
+  for (const auto bytes :
+       {std::as_bytes(std::span(array.shape)), std::as_bytes(array.row_starts),
+        std::as_bytes(array.columns), std::span(array.values.bytes, array.values.byte_count())})
+    hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
+  return hash;
 }
 
 std::string fingerprint(const Source& source) {
+  if (source.array) return fmt::format("{}{:016x}:", content_mark, hash_of(*source.array));
   XXH64_hash_t hash = 0;
   std::vector<char> buffer(1U << 18U);
   for (const auto& file : source.files()) {
@@ -30,8 +33,8 @@ std::string fingerprint(const Source& source) {
   return fmt::format("{}{:016x}:{}", content_mark, hash, source.member);
 }
 
-/// A plugin's options are not declared, so any text that names a file counts as an input.
-std::string identify_plugin_option(Value value) {
+/// The keys of an open table are not declared, so any text that names a file counts as an input.
+std::string identify_undeclared(Value value) {
   bool has_file = false;
   for (Scalar& item : value.items) {
     const auto* text = std::get_if<std::string>(&item);
@@ -52,13 +55,18 @@ std::string effective(const std::string& key, const Identity& identity, const Va
 
 }  // namespace
 
+bool may_change(std::string_view key) {
+  return key.starts_with("parallel.") || key.starts_with("output.") || key == "stop.epochs" ||
+         key == "stop.steps" || key == "stop.wall_time";
+}
+
 Identity identify(const Job& job) {
   Identity identity;
   for (const auto& [key, value] : job.values()) {
     if (value.place.empty()) continue;
-    const Option* option = find_option(key);
-    if (option == nullptr) {
-      identity[key] = identify_plugin_option(value);
+    const Option* option = job.declaration(key);
+    if (option->is_open_table()) {
+      identity[key] = identify_undeclared(value);
     } else if ((option->forms & form::file) != 0 && job.source(key)) {
       identity[key] = fingerprint(*job.source(key));
     } else {

@@ -12,7 +12,10 @@ namespace psgd {
 /// place of its path, so that folders may move.
 using Identity = std::map<std::string, std::string>;
 
-/// Reads every input file once.
+/// Whether a key may differ between two launches of one run.
+bool may_change(std::string_view key);
+
+/// Reads every input once.
 Identity identify(const Job& job);
 
 /// A phrase for each change that forbids resuming. `stored_job` is the stored run's resolved job.

@@ -5,21 +5,17 @@
 #include <sstream>
 
 #include "base/text.hpp"
-#include "options/option.hpp"
 
 namespace psgd {
 namespace {
 
-bool is_inside(std::string_view key, std::string_view table) {
-  return key.starts_with(table) && key.size() > table.size() && key[table.size()] == '.';
-}
-
-Error unknown_key(const std::string& key, const Value& value, const std::string& kind) {
+Error unknown_key(const Schema& schema, const std::string& key, const Value& value,
+                  const std::string& kind) {
   const std::string name = key.substr(key.rfind('.') + 1);
   std::vector<std::string> known;
   std::vector<std::string> same_name;
   std::vector<std::string> members;
-  for (const Option& option : all_options()) {
+  for (const Option& option : schema.options) {
     if (!option.applies_to(kind)) continue;
     known.emplace_back(option.key);
     if (option.key.ends_with("." + name)) same_name.emplace_back(option.key);
@@ -34,7 +30,7 @@ Error unknown_key(const std::string& key, const Value& value, const std::string&
 
 }  // namespace
 
-Job Job::load(const std::filesystem::path& file, const std::vector<std::string>& assignments) {
+Job Job::load(const Schema& schema, const std::filesystem::path& file, const Additions& additions) {
   std::ifstream stream(file, std::ios::binary);
   std::error_code not_a_file;
   const auto size = std::filesystem::file_size(file, not_a_file);
@@ -46,42 +42,66 @@ Job Job::load(const std::filesystem::path& file, const std::vector<std::string>&
     throw input_error("{}: too large for a job; name the TOML file, not the data", file.string());
   std::ostringstream content;
   content << stream.rdbuf();
-  return parse(content.str(), file, assignments);
+  return parse(schema, content.str(), file, additions);
 }
 
-Job Job::parse(std::string_view toml, const std::filesystem::path& file,
-               const std::vector<std::string>& assignments) {
-  Job job;
-  job.file_ = file;
-  job.values_ = parse_toml(toml, file.string(), file.parent_path());
-  for (const std::string& assignment : assignments) {
-    for (const auto& changed : parse_assignment(assignment)) {
-      std::erase_if(job.values_, [&](const auto& old) {
-        return is_inside(old.first, changed.first) || is_inside(changed.first, old.first);
-      });
-      job.values_[changed.first] = changed.second;
-    }
+Job Job::parse(const Schema& schema, std::string_view toml, const std::filesystem::path& file,
+               const Additions& additions) {
+  Job job(schema, file);
+  job.values_ = job.in_lower_case(parse_toml(toml, file.string(), file.parent_path()));
+  for (const std::string& assignment : additions.assignments) {
+    for (const auto& [key, value] : job.in_lower_case(parse_assignment(assignment)))
+      job.replace(key, value);
+  }
+  for (const auto& [key, array] : additions.inputs) {
+    job.replace(key, {.items = {fmt::format("(an array of {})", format_shape(array.shape))},
+                      .place = "the arrays of " + file.string(),
+                      .array = array});
   }
   job.validate();
   return job;
 }
 
-void Job::validate() {
-  const Option& kind_option = *find_option("problem.kind");
-  if (given(kind_option.key)) kind_option.normalise(values_[std::string(kind_option.key)]);
-  const std::string own_kind = text(kind_option.key).value_or("");
-  for (auto& [key, value] : values_) {
-    if (is_inside(key, "problem.options") && (own_kind == "plugin" || own_kind.empty())) continue;
-    const Option* option = find_option(key);
-    if (option == nullptr) throw unknown_key(key, value, own_kind);
-    if (!option->applies_to(own_kind)) {
-      throw input_error("{}: {} does not apply to the kind \"{}\" (only to: {}); remove it",
-                        value.place, key, own_kind, option->kinds);
-    }
-    option->normalise(value);
+Values Job::in_lower_case(const Values& written) const {
+  Values values;
+  for (const auto& [spelt, value] : written) {
+    std::string key = lower_case(spelt);
+    if (const Option* option = schema_->find(key); option != nullptr && option->is_open_table())
+      key = std::string(option->key) + spelt.substr(option->key.size());
+    if (!values.emplace(key, value).second)
+      throw input_error("{}: {} is given twice; remove one", value.place, key);
   }
-  require(kind_option.key, kind_option.expected());
-  for (const Option& option : all_options()) {
+  return values;
+}
+
+void Job::replace(const std::string& key, Value value) {
+  std::erase_if(values_, [&](const auto& old) {
+    return is_inside(old.first, key) || is_inside(key, old.first);
+  });
+  values_[key] = std::move(value);
+}
+
+void Job::check(const std::string& key, Value& value, const std::string& own_kind) const {
+  const Option* option = schema_->find(key, own_kind);
+  if (option == nullptr) {
+    const Option* of_others = schema_->find(key);
+    if (of_others == nullptr) throw unknown_key(*schema_, key, value, own_kind);
+    throw input_error("{}: {} does not apply to the kind \"{}\" (only to: {}); remove it",
+                      value.place, key, own_kind, listed(of_others->kinds));
+  }
+  if (!option->normalise(value)) {
+    throw input_error("{}: {} is {}, but must be {}", value.place, key, excerpt(to_toml(value)),
+                      option->expected());
+  }
+}
+
+void Job::validate() {
+  const std::string kind_key = "problem.kind";
+  if (values_.contains(kind_key)) check(kind_key, values_[kind_key], "");
+  const std::string own_kind = kind();
+  for (auto& [key, value] : values_) check(key, value, own_kind);
+  require(kind_key, schema_->find(kind_key)->expected());
+  for (const Option& option : schema_->options) {
     if (!option.has_fixed_default() || !option.applies_to(own_kind) || given(option.key)) continue;
     Values fallback = parse_assignment(fmt::format("{}={}", option.key, option.fallback));
     fallback.begin()->second.place.clear();
@@ -89,8 +109,18 @@ void Job::validate() {
   }
 }
 
+Job Job::with_defaults(Values defaults) const {
+  Job job = *this;
+  for (auto& [key, value] : defaults) {
+    const Option* option = declaration(key);
+    value.place.clear();
+    if (!given(key) && option != nullptr && option->normalise(value)) job.values_[key] = value;
+  }
+  return job;
+}
+
 const Value* Job::find(std::string_view key) const {
-  if (find_option(key) == nullptr) throw solver_error("the option {} is not declared", key);
+  if (schema_->find(key) == nullptr) throw solver_error("the option {} is not declared", key);
   const auto found = values_.find(key);
   return found == values_.end() ? nullptr : &found->second;
 }
@@ -101,8 +131,6 @@ const Value* Job::find_given(std::string_view key) const {
   });
   return found == values_.end() ? nullptr : &found->second;
 }
-
-bool Job::given(std::string_view key) const { return find_given(key) != nullptr; }
 
 std::optional<bool> Job::flag(std::string_view key) const {
   const Value* value = find(key);
@@ -134,7 +162,8 @@ std::optional<std::string> Job::text(std::string_view key) const {
 
 std::optional<Source> Job::source(std::string_view key) const {
   const auto name = text(key);
-  if (!name || std::ranges::count(find_option(key)->words, *name) != 0) return std::nullopt;
+  if (!name || std::ranges::count(declaration(key)->words, *name) != 0) return std::nullopt;
+  if (find(key)->array) return Source{.path = key, .array = find(key)->array};
   return Source::parse(*name, find(key)->base);
 }
 
@@ -151,38 +180,12 @@ std::vector<double> Job::numbers(std::string_view key) const {
   return found;
 }
 
-void Job::settle(std::string_view key, Scalar automatic) {
-  if (!given(key)) values_[std::string(key)] = {.items = {std::move(automatic)}};
-}
-
-bool Job::flag_or(std::string_view key, bool automatic) {
-  settle(key, automatic);
-  return flag(key).value_or(automatic);
-}
-
-double Job::number_or(std::string_view key, double automatic) {
-  settle(key, automatic);
-  return number(key).value_or(automatic);
-}
-
-std::size_t Job::count_or(std::string_view key, std::size_t automatic) {
-  settle(key, static_cast<std::int64_t>(automatic));
-  return count(key).value_or(automatic);
-}
-
-std::string Job::text_or(std::string_view key, const std::string& automatic) {
-  settle(key, automatic);
-  return text(key).value_or(automatic);
-}
-
-std::optional<double> Job::switchable_or(std::string_view key, std::optional<double> automatic) {
-  settle(key, automatic ? Scalar(*automatic) : Scalar(false));
-  return number(key);
+Error Job::missing(std::string_view key, std::string_view purpose) const {
+  return input_error("{}: {} is missing; set it to {}", file_.string(), key, purpose);
 }
 
 void Job::require(std::string_view key, std::string_view purpose) const {
-  if (!given(key))
-    throw input_error("{}: {} is missing; set it to {}", file_.string(), key, purpose);
+  if (!given(key)) throw missing(key, purpose);
 }
 
 Source Job::required_source(std::string_view key, std::string_view purpose) const {

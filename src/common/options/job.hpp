@@ -7,40 +7,42 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "options/value.hpp"
+#include "options/schema.hpp"
+#include "options/source.hpp"
 
 namespace psgd {
 
-/// A file, folder or pattern, and the name of an array inside it.
-struct Source {
-  std::filesystem::path path;
-  std::string member;
-
-  /// Splits "file.h5:/path" at the colon that follows an existing file.
-  static Source parse(const std::string& text, const std::filesystem::path& base);
-
-  /// The one file, or the images of a folder or pattern in natural order. Throws if there are none.
-  [[nodiscard]] std::vector<std::filesystem::path> files() const;
-  [[nodiscard]] std::string label() const {
-    return path.string() + (member.empty() ? "" : ":" + member);
-  }
-};
-
-/// A validated job. The getters return nothing where a key is absent or has another form.
+/// A validated job, which never changes. The getters return nothing where a key is absent or has
+/// another form.
 class Job {
  public:
-  static Job load(const std::filesystem::path& file,
-                  const std::vector<std::string>& assignments = {});
-  static Job parse(std::string_view toml, const std::filesystem::path& file,
-                   const std::vector<std::string>& assignments = {});
+  /// What goes on top of a job's text.
+  struct Additions {
+    std::vector<std::string> assignments;  ///< each "section.key=VALUE"
+    Inputs inputs;
+  };
+
+  /// The schema must outlive the job.
+  static Job load(const Schema& schema, const std::filesystem::path& file,
+                  const Additions& additions = {});
+  /// `file` names the job in messages, and paths start at its folder. It need not exist.
+  static Job parse(const Schema& schema, std::string_view toml, const std::filesystem::path& file,
+                   const Additions& additions = {});
+
+  /// The same job, with `defaults` for the keys that the user left out. Values that this release
+  /// no longer takes are passed over.
+  [[nodiscard]] Job with_defaults(Values defaults) const;
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
   [[nodiscard]] const Values& values() const { return values_; }
-  [[nodiscard]] std::string kind() const { return *text("problem.kind"); }
+  [[nodiscard]] std::string kind() const { return text("problem.kind").value_or(""); }
+  [[nodiscard]] const Option* declaration(std::string_view key) const {
+    return schema_->find(key, kind());
+  }
 
   /// Whether the user wrote the key or, for a table, any key in it.
-  [[nodiscard]] bool given(std::string_view key) const;
-  [[nodiscard]] bool is_off(std::string_view key) const { return flag(key) == false; }
+  [[nodiscard]] bool given(std::string_view key) const { return find_given(key) != nullptr; }
+  [[nodiscard]] bool is_off(std::string_view key) const { return given(key) && flag(key) == false; }
 
   [[nodiscard]] std::optional<bool> flag(std::string_view key) const;
   [[nodiscard]] std::optional<double> number(std::string_view key) const;
@@ -51,27 +53,26 @@ class Job {
   [[nodiscard]] std::vector<Scalar> list(std::string_view key) const;
   [[nodiscard]] std::vector<double> numbers(std::string_view key) const;
 
-  /// The user's value, or else `automatic`, which then becomes part of the resolved job.
-  bool flag_or(std::string_view key, bool automatic);
-  double number_or(std::string_view key, double automatic);
-  std::size_t count_or(std::string_view key, std::size_t automatic);
-  std::string text_or(std::string_view key, const std::string& automatic);
-  /// For a number that `false` switches off.
-  std::optional<double> switchable_or(std::string_view key, std::optional<double> automatic);
-
   /// Throws unless the key is given; `purpose` tells the user what to write.
   void require(std::string_view key, std::string_view purpose) const;
   [[nodiscard]] Source required_source(std::string_view key, std::string_view purpose) const;
 
   /// An error that points to where `key` was written.
   [[nodiscard]] Error error_at(std::string_view key, const std::string& message) const;
+  [[nodiscard]] Error missing(std::string_view key, std::string_view purpose) const;
 
  private:
+  Job(const Schema& schema, std::filesystem::path file)
+      : schema_(&schema), file_(std::move(file)) {}
+
   [[nodiscard]] const Value* find(std::string_view key) const;
   [[nodiscard]] const Value* find_given(std::string_view key) const;
-  void settle(std::string_view key, Scalar automatic);
+  [[nodiscard]] Values in_lower_case(const Values& written) const;
+  void replace(const std::string& key, Value value);
   void validate();
+  void check(const std::string& key, Value& value, const std::string& own_kind) const;
 
+  const Schema* schema_;
   std::filesystem::path file_;
   Values values_;
 };

@@ -62,47 +62,16 @@ std::string Option::expected() const {
   for (const std::string& word : words) ways.push_back('"' + word + '"');
   if ((forms & form::off) != 0) ways.emplace_back("false");
   if ((forms & form::list) != 0) ways.emplace_back("a list of such");
+  if (is_open_table()) ways.emplace_back("a table");
   if (ways.size() == 1) return ways.front();
   return fmt::format("{} or {}", fmt::join(ways.begin(), ways.end() - 1, ", "), ways.back());
 }
 
-void Option::normalise(Value& value) const {
-  const bool takes_list = (forms & form::list) != 0;
-  bool good = takes_list || !value.is_list;
-  for (Scalar& item : value.items) good = good && accept(*this, item);
-  if (!good) {
-    throw input_error("{}: {} is {}, but must be {}", value.place, key, excerpt(to_toml(value)),
-                      expected());
-  }
-}
-
-const Option* find_option(std::string_view key) {
-  const auto found = std::ranges::find(all_options(), key, &Option::key);
-  return found == all_options().end() ? nullptr : &*found;
-}
-
-std::string option_reference() {
-  std::string page =
-      "# Job reference\n\nMade by `psgd_mpi reference` from the option declarations. "
-      "[Jobs](jobs.md) explains paths, arrays and `--set`.\nA default in brackets depends on the "
-      "problem; the `job` attribute of `result.h5` shows the value that a run used.\n";
-  std::string heading;
-  for (const Option& option : all_options()) {
-    const std::size_t dot = option.key.find('.');
-    std::string own = fmt::format("`[{}]`", option.key.substr(0, dot));
-    if (option.key.starts_with("problem."))
-      own += fmt::format(": {}", option.kinds.empty() ? "every kind" : option.kinds);
-    if (own != heading) {
-      heading = own;
-      page += fmt::format(
-          "\n## {}\n\n| key | value | default | meaning |\n| --- | --- | --- | --- |\n", heading);
-    }
-    page += fmt::format("| `{}` | {} | {} | {} |\n", option.key.substr(dot + 1), option.expected(),
-                        option.has_fixed_default() ? fmt::format("`{}`", option.fallback)
-                                                   : std::string(option.fallback),
-                        option.help);
-  }
-  return page;
+bool Option::normalise(Value& value) const {
+  if (value.array) return (forms & form::file) != 0;
+  if (is_open_table()) return true;
+  return ((forms & form::list) != 0 || !value.is_list) &&
+         std::ranges::all_of(value.items, [&](Scalar& item) { return accept(*this, item); });
 }
 
 }  // namespace psgd

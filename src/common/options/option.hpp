@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -19,7 +20,8 @@ enum : unsigned {
   duration = 1U << 4U,
   file = 1U << 5U,  ///< an input, whose content is fingerprinted
   text = 1U << 6U,
-  list = 1U << 7U,  ///< also a list of the other forms
+  list = 1U << 7U,        ///< also a list of the other forms
+  open_table = 1U << 8U,  ///< any keys and values, in their own letter case
 };
 }  // namespace form
 
@@ -30,33 +32,37 @@ struct Limits {
   bool excludes_high = false;
 };
 
+namespace limits {
+constexpr Limits any;
+constexpr Limits positive{.low = 0, .excludes_low = true};
+constexpr Limits from_zero{.low = 0};
+constexpr Limits from_one{.low = 1};
+constexpr Limits below_one{.low = 0, .high = 1, .excludes_high = true};
+constexpr Limits dimension{.low = 1, .high = 1e9};
+}  // namespace limits
+
 /// The one declaration of a job key, from which come validation, `--set` and the reference page.
 struct Option {
   std::string_view key;
-  std::string_view kinds;  ///< the problem kinds that take it, separated by spaces; empty for all
   unsigned forms = 0;
   std::vector<std::string> words;  ///< accepted in any letter case
   Limits limits;
   /// TOML, or words in brackets where the default depends on the problem, or empty.
   std::string_view fallback;
   std::string_view help;
+  std::vector<std::string> kinds;  ///< that take it; empty for all. The catalog fills this in
 
   [[nodiscard]] bool applies_to(std::string_view kind) const {
-    return kinds.empty() || kinds.find(kind) != std::string_view::npos;
+    return kinds.empty() || kind.empty() || std::ranges::count(kinds, kind) != 0;
   }
   [[nodiscard]] bool has_fixed_default() const { return !fallback.empty() && fallback[0] != '('; }
+  [[nodiscard]] bool is_open_table() const { return forms == form::open_table; }
 
   /// What the option accepts, in words.
   [[nodiscard]] std::string expected() const;
 
-  /// Checks `value`, and spells it in the one way that the program compares.
-  void normalise(Value& value) const;
+  /// Spells `value` in the one way that the program compares. Returns false if it is not valid.
+  [[nodiscard]] bool normalise(Value& value) const;
 };
-
-const std::vector<Option>& all_options();
-const Option* find_option(std::string_view key);
-
-/// The job reference, as Markdown.
-std::string option_reference();
 
 }  // namespace psgd

@@ -14,8 +14,6 @@
 namespace psgd {
 namespace {
 
-constexpr std::string_view plugin_options = "problem.options.";
-
 void append_items(const toml::node& node, Value& value) {
   if (const auto* list = node.as_array()) {
     value.is_list = true;
@@ -41,8 +39,7 @@ void append_items(const toml::node& node, Value& value) {
 void flatten(const toml::table& table, const std::string& prefix, const Value& origin,
              Values& values) {
   for (const auto& [name, node] : table) {
-    const std::string key = prefix + (prefix.starts_with(plugin_options) ? std::string(name.str())
-                                                                         : lower_case(name.str()));
+    const std::string key = prefix + std::string(name.str());
     if (const auto* inner = node.as_table()) {
       flatten(*inner, key + ".", origin, values);
       continue;

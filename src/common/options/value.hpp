@@ -9,6 +9,8 @@
 #include <variant>
 #include <vector>
 
+#include "options/inputs.hpp"
+
 namespace psgd {
 
 /// A list of lists is flattened.
@@ -17,8 +19,9 @@ using Scalar = std::variant<bool, std::int64_t, double, std::string>;
 struct Value {
   std::vector<Scalar> items;
   bool is_list = false;
-  std::string place;           ///< such as "job.toml:7"; empty for a default
-  std::filesystem::path base;  ///< what a relative path starts from
+  std::string place;                 ///< such as "job.toml:7"; empty for a default
+  std::filesystem::path base;        ///< what a relative path starts from
+  std::optional<MemoryArray> array;  ///< the one item is then text that stands for it
 
   template <class T>
   [[nodiscard]] const T* single() const {
@@ -28,6 +31,10 @@ struct Value {
 
 /// By dotted key. Tables are flattened.
 using Values = std::map<std::string, Value, std::less<>>;
+
+inline bool is_inside(std::string_view key, std::string_view table) {
+  return key.starts_with(table) && key.size() > table.size() && key[table.size()] == '.';
+}
 
 std::optional<double> number_in(const Scalar& scalar);
 

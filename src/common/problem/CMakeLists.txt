@@ -1,1 +1,1 @@
-psgd_module(problem USES psgd_method psgd_options)
+psgd_module(problem USES psgd_options)

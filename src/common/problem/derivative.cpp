@@ -47,39 +47,41 @@ Vector random_vector(Precision precision, std::size_t size, std::uint64_t stream
   return v;
 }
 
-std::optional<std::vector<double>> apply_derivative(Problem& problem, std::size_t i, View x, View v,
-                                                    double h) {
-  std::vector<double> ahead(problem.values_in(i));
+std::optional<std::vector<double>> apply_derivative(Evaluator& evaluator, std::size_t i, View x,
+                                                    View v, double h) {
+  std::vector<double> ahead(evaluator.shard.values_in(i));
   std::vector<double> behind(ahead.size());
-  if (!problem.forward(i, moved(x, h, v), ahead) || !problem.forward(i, moved(x, -h, v), behind))
+  if (!evaluator.forward(i, moved(x, h, v), ahead) ||
+      !evaluator.forward(i, moved(x, -h, v), behind))
     return std::nullopt;
   for (std::size_t k = 0; k < ahead.size(); ++k) ahead[k] = (ahead[k] - behind[k]) / (2 * h);
   return ahead;
 }
 
-double equation_norm_square(Problem& problem, std::size_t i, View x) {
+double equation_norm_square(Evaluator& evaluator, std::size_t i, View x) {
   const auto pulled_back = [&](std::vector<double> w) {
     Vector out(x.precision, x.size);
-    problem.weigh(i, w);
-    problem.add_adjoint(i, x, w, out);
+    evaluator.weigh(i, w);
+    evaluator.add_adjoint(i, x, w, out);
     return out;
   };
-  std::vector<double> w = to_doubles(random_vector(Precision::f64, problem.values_in(i), i));
+  std::vector<double> w =
+      to_doubles(random_vector(Precision::f64, evaluator.shard.values_in(i), i));
   for (double& value : w) value += 1;  // the largest direction of a model is often a smooth one
   return power_iteration(pulled_back(w), w.size() == 1 ? 1 : 12, [&](View v) {
-    return pulled_back(apply_derivative(problem, i, x, v, difference_width(x))
+    return pulled_back(apply_derivative(evaluator, i, x, v, difference_width(x))
                            .value_or(std::vector<double>(w.size())));
   });
 }
 
-double whole_norm_square(Problem& problem, View x, Collective& collective) {
+double whole_norm_square(Evaluator& evaluator, View x, Collective& collective) {
   const auto all_values = [&](View at) {
     std::vector<double> values;
-    for (std::size_t i = 0; i < problem.size(); ++i) {
-      values.resize(values.size() + problem.values_in(i));
-      const std::span own = std::span(values).last(problem.values_in(i));
-      if (!problem.forward(i, at, own)) std::ranges::fill(own, 0);
-      problem.weigh(i, own);
+    for (std::size_t i = 0; i < evaluator.shard.size(); ++i) {
+      values.resize(values.size() + evaluator.shard.values_in(i));
+      const std::span own = std::span(values).last(evaluator.shard.values_in(i));
+      if (!evaluator.forward(i, at, own)) std::ranges::fill(own, 0);
+      evaluator.weigh(i, own);
     }
     return values;
   };
@@ -89,7 +91,7 @@ double whole_norm_square(Problem& problem, View x, Collective& collective) {
     std::vector<double> change = all_values(moved(x, h, v));
     for (std::size_t k = 0; k < change.size(); ++k) change[k] = (change[k] - base[k]) / h;
     Vector out(x.precision, x.size);
-    problem.add_all_adjoints(x, change, out);
+    evaluator.add_all_adjoints(x, change, out);
     sum_over(collective, out);
     return out;
   });

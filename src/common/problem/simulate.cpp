@@ -6,42 +6,45 @@
 
 namespace psgd {
 
-double data_norm(const Problem& problem, Collective& collective) {
+double data_norm(const Shard& shard, Collective& collective) {
   double square = 0;
   std::vector<double> y;
-  for (std::size_t i = 0; i < problem.size(); ++i) {
-    y.resize(problem.values_in(i));
-    problem.data(i, y);
+  for (std::size_t i = 0; i < shard.size(); ++i) {
+    y.resize(shard.values_in(i));
+    shard.data(i, y);
     for (const double value : y) square += value * value;
   }
   return std::sqrt(collective.sum(square));
 }
 
-void set_exact_data(Problem& problem, View truth) {
-  for (std::size_t i = 0; i < problem.size(); ++i) {
-    std::vector<double> y(problem.values_in(i));
-    if (!problem.forward(i, truth, y) || !std::isfinite(squared_norm(view_of(y)))) {
+void set_exact_data(Draft& draft, View truth) {
+  const Shard& shard = *draft.problem.shard;
+  const auto evaluator = shard.evaluator();
+  for (std::size_t i = 0; i < shard.size(); ++i) {
+    std::vector<double> y(shard.values_in(i));
+    if (!evaluator->forward(i, truth, y) || !std::isfinite(squared_norm(view_of(y)))) {
       throw input_error(
           "equation {} (counted from 0) cannot be evaluated at the truth; choose another "
           "problem.truth",
-          problem.id(i));
+          shard.id(i));
     }
-    problem.set_data(i, y);
+    draft.set_data(i, y);
   }
 }
 
-void add_noise(Problem& problem, double delta, std::uint64_t seed, Collective& collective) {
+void add_noise(Draft& draft, double delta, std::uint64_t seed, Collective& collective) {
+  const Shard& shard = *draft.problem.shard;
   const auto noise_of = [&](std::size_t i) {
-    return Random(seed, Purpose::noise, problem.id(i)).normals(problem.values_in(i), 1);
+    return Random(seed, Purpose::noise, shard.id(i)).normals(shard.values_in(i), 1);
   };
   double square = 0;
-  for (std::size_t i = 0; i < problem.size(); ++i) square += squared_norm(view_of(noise_of(i)));
+  for (std::size_t i = 0; i < shard.size(); ++i) square += squared_norm(view_of(noise_of(i)));
   const double sigma = delta / std::sqrt(collective.sum(square));
-  for (std::size_t i = 0; i < problem.size(); ++i) {
-    std::vector<double> y(problem.values_in(i));
-    problem.data(i, y);
+  for (std::size_t i = 0; i < shard.size(); ++i) {
+    std::vector<double> y(shard.values_in(i));
+    shard.data(i, y);
     add_scaled(sigma, view_of(noise_of(i)), view_of(y));
-    problem.set_data(i, y);
+    draft.set_data(i, y);
   }
 }
 

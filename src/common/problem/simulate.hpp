@@ -1,16 +1,16 @@
 #pragma once
 
-#include "problem/problem.hpp"
+#include "problem/draft.hpp"
 
 namespace psgd {
 
 /// ‖y‖
-double data_norm(const Problem& problem, Collective& collective);
+double data_norm(const Shard& shard, Collective& collective);
 
 /// y = F(truth)
-void set_exact_data(Problem& problem, View truth);
+void set_exact_data(Draft& draft, View truth);
 
 /// Adds Gaussian noise of norm `delta`, the same for any rank count.
-void add_noise(Problem& problem, double delta, std::uint64_t seed, Collective& collective);
+void add_noise(Draft& draft, double delta, std::uint64_t seed, Collective& collective);
 
 }  // namespace psgd

@@ -1,1 +1,1 @@
-psgd_module(protocol USES psgd_problem HIDES Boost::serialization)
+psgd_module(protocol USES psgd_problem Boost::serialization)

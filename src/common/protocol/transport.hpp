@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "protocol/messages.hpp"
@@ -13,9 +14,13 @@ class Outbox {
  public:
   virtual ~Outbox() = default;
   virtual void send(Message message) = 0;
-  /// Lets messages move between the parts of a batch, of which the last took `steps`.
-  virtual void after_steps(std::size_t steps) = 0;
+  /// Call these after a piece of work: messages move meanwhile, and a simulated clock advances.
+  virtual void after_steps(std::size_t /*steps*/) {}
+  virtual void after_sweep(std::size_t /*equations*/) {}
 };
+
+/// A worker, as a transport sees it.
+using Handler = std::function<void(const Message&, Outbox&)>;
 
 struct Delivery {
   std::size_t worker = 0;
@@ -25,9 +30,12 @@ struct Delivery {
 /// The server's end.
 class Transport {
  public:
+  /// In seconds; so long the server's other duties may have to wait.
+  static constexpr double longest_wait = 0.01;
+
   virtual ~Transport() = default;
   virtual void send(std::size_t worker, Message message) = 0;
-  /// Returns nothing after a short wait, so that the server can see to its other duties.
+  /// Returns nothing after `longest_wait`.
   virtual std::optional<Delivery> receive() = 0;
   /// Since the transport was made.
   [[nodiscard]] virtual double seconds() const = 0;

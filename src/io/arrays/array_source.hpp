@@ -5,12 +5,13 @@
 #include <optional>
 #include <string>
 
+#include "base/error.hpp"
 #include "numerics/array.hpp"
-#include "options/job.hpp"
+#include "options/source.hpp"
 
 namespace psgd {
 
-/// An array of real numbers in a file, of which a rank reads only what it needs.
+/// An array of real numbers in a file or in memory, of which a rank reads only what it needs.
 class ArraySource {
  public:
   using EntryAction = std::function<void(std::size_t row, std::size_t column, double value)>;
@@ -52,6 +53,6 @@ std::unique_ptr<ArraySource> open_array(const Source& source);
 std::vector<double> read_list(const Source& source, std::size_t count, std::string_view what);
 
 /// Whether this is an HDF5 file with the named dataset.
-bool has_dataset(const std::filesystem::path& path, const std::string& name);
+bool has_dataset(const Source& source, const std::string& name);
 
 }  // namespace psgd

@@ -9,6 +9,7 @@ namespace psgd {
 
 Format format_of(const Source& source) {
   using namespace std::string_view_literals;
+  if (source.array) return Format::memory;
   if (source.files().front() != source.path) return Format::images;
   const std::string head = open_stream(source.path)->read_text(256);
   if (head.empty()) throw input_error("{}: the file is empty", source.path.string());
@@ -27,6 +28,7 @@ Format format_of(const Source& source) {
 
 std::unique_ptr<ArraySource> open_array(const Source& source) {
   const Format format = format_of(source);
+  if (format == Format::memory) return open_memory(source);
   if (format == Format::npz) return open_npz(source);
   if (format == Format::hdf5) return open_hdf5(source);
   if (format == Format::matlab) return open_matlab(source);

@@ -19,7 +19,8 @@ enum class Format : std::uint8_t {
   matlab,
   png,
   tiff,
-  images
+  images,
+  memory
 };
 
 Format format_of(const Source& source);
@@ -34,6 +35,8 @@ std::unique_ptr<ArraySource> open_png(const std::filesystem::path& path);
 std::unique_ptr<ArraySource> open_tiff(const std::filesystem::path& path);
 std::unique_ptr<ArraySource> open_images(const Source& source);
 std::unique_ptr<ArraySource> open_text_array(const std::filesystem::path& path);
+
+std::unique_ptr<ArraySource> open_memory(const Source& source);
 
 /// The array that `source` names among those of its file, or the only one if it names none.
 std::string choose_member(const Source& source, const std::vector<std::string>& members);

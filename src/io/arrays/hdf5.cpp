@@ -48,10 +48,10 @@ std::unique_ptr<ArraySource> open_hdf5(const Source& source) try {
   throw unreadable(source.label(), failure);
 }
 
-bool has_dataset(const std::filesystem::path& path, const std::string& name) try {
-  return format_of({path, ""}) == Format::hdf5 && Hdf5File::open(path).has(name);
+bool has_dataset(const Source& source, const std::string& name) try {
+  return format_of(source) == Format::hdf5 && Hdf5File::open(source.path).has(name);
 } catch (const Hdf5Error& failure) {
-  throw unreadable(path.string(), failure);
+  throw unreadable(source.path.string(), failure);
 }
 
 }  // namespace psgd

@@ -39,23 +39,24 @@ void ProgressLine::update(const RunState& state) {
   const double now = clock_.seconds();
   if (now - last_time_ < interval_after(now, last_time_ == 0 ? 0.25 : 1) || state.history.empty())
     return;
-  const double speed = static_cast<double>(state.steps - last_step_) / (now - last_time_);
+  const double speed = static_cast<double>(state.done.steps - last_step_) / (now - last_time_);
   last_time_ = now;
-  last_step_ = state.steps;
+  last_step_ = state.done.steps;
   const StopRules& stop = settings_.stop;
   std::string line =
-      fmt::format("epoch {:<8.2f} residual {:<10.4g}", settings_.epochs_in(state.steps),
+      fmt::format("epoch {:<8.2f} residual {:<10.4g}", settings_.epochs_in(state.done.steps),
                   state.history.at("residual").back());
   if (stop.discrepancy) line += fmt::format(" goal {:<9.4g}", *stop.discrepancy);
-  for (const char* name : {"error", "validation_accuracy", "test_accuracy"}) {
+  for (const std::string& name : columns_) {
     if (state.history.contains(name))
       line += fmt::format(" {} {:<7.4g}", name, state.history.at(name).back());
   }
   line += fmt::format(" {:>9.0f} steps/s", speed);
   if (speed > 0 && stop.budget != StopRules::unlimited) {
     const bool may_end_sooner = stop.discrepancy || stop.tolerance || stop.stalls;
-    line += fmt::format("  {}{} left", may_end_sooner ? "at most " : "",
-                        format_duration(static_cast<double>(stop.budget - state.steps) / speed));
+    line +=
+        fmt::format("  {}{} left", may_end_sooner ? "at most " : "",
+                    format_duration(static_cast<double>(stop.budget - state.done.steps) / speed));
   }
   say(line);
 }

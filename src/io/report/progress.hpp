@@ -4,8 +4,7 @@
 #include <thread>
 
 #include "base/stopwatch.hpp"
-#include "method/run_state.hpp"
-#include "method/settings.hpp"
+#include "run/settings.hpp"
 
 // Progress is plain lines at growing intervals. A rank cannot tell a terminal from a batch log, and
 // lines read well in both.
@@ -25,14 +24,18 @@ class LoadingNotice {
 
 class ProgressLine {
  public:
-  ProgressLine(const Settings& settings, std::uint64_t first_step)
-      : settings_(settings), last_step_(first_step) {}
+  /// `columns` of the history are shown beside the residual and the error.
+  ProgressLine(const Settings& settings, std::vector<std::string> columns, std::uint64_t first_step)
+      : settings_(settings), columns_(std::move(columns)), last_step_(first_step) {
+    columns_.insert(columns_.begin(), "error");
+  }
 
   /// Says a line if it is time for one.
   void update(const RunState& state);
 
  private:
   const Settings& settings_;
+  std::vector<std::string> columns_;
   Stopwatch clock_;
   double last_time_ = 0;
   std::uint64_t last_step_;

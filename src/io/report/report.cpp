@@ -30,10 +30,10 @@ std::string section(const std::string& heading, const std::string& figures) {
              : fmt::format("<h2>{}</h2>\n<section>{}</section>\n", escaped(heading), figures);
 }
 
-std::string opening(const RunRecord& run) {
+std::string opening(const RunRecord& run, const FigureTable& table) {
   std::string html = fmt::format(R"(<h1>{}</h1><p class="outcome">{}</p><dl>)", escaped(run.name),
                                  escaped(outcome_sentence(run.summary)));
-  auto figures = key_figures(run.summary);
+  auto figures = key_figures(run.summary, table);
   figures.emplace_back("method", run.summary.value("method", ""));
   for (const char* key : {"equations", "unknowns", "ranks"}) {
     if (const auto count = number_at(run.summary, key))
@@ -48,19 +48,21 @@ std::string opening(const RunRecord& run) {
 
 }  // namespace
 
-std::string report_html(const std::vector<RunRecord>& runs) {
+std::string report_html(std::span<const RunRecord> runs, const FigureTable& table) {
   std::string html = fmt::format(
       R"(<!doctype html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">)"
       R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">)"
       "<title>{} - psgd_mpi</title><style>{}</style></head><body>\n",
       escaped(runs.size() == 1 ? runs[0].name : "Comparison"), style);
-  for (const RunRecord& run : runs) html += opening(run) + (&run == &runs.back() ? "" : "<hr>");
-  html += section("Progress", history_figures(runs));
+  for (const RunRecord& run : runs)
+    html += opening(run, table) + (&run == &runs.back() ? "" : "<hr>");
+  html += section("Progress", history_figures(runs, table));
   for (const RunRecord& run : runs) {
     const std::string of_run = runs.size() > 1 ? " of " + run.name : "";
-    html += section("Solution" + of_run, solution_figures(run)) +
-            section("Predictions" + of_run, prediction_figures(run)) +
-            section("Workers" + of_run, worker_figures(run));
+    const KindFigures& own = figures_of(run.summary, table);
+    html += section("Solution" + of_run, solution_figures(run, own));
+    if (own.section != nullptr) html += section(own.heading + of_run, own.section(run));
+    html += section("Workers" + of_run, worker_figures(run));
     html += fmt::format(
         "<details><summary>The job{}, with every default filled "
         "in</summary><pre>{}</pre></details>\n",

@@ -25,17 +25,17 @@ RunRecord read_record(RunFolder& folder) {
     record.attachments = std::move(result.attachments);
     record.job = result.job;
     record.shape = result.x.shape;
-    record.own_x = std::move(result.x.values);
+    record.x = Payload(std::move(result.x.values));
   } else if (auto checkpoint = folder.read_newest_checkpoint(say)) {
     record.history = std::move(checkpoint->state.history);
     record.job = checkpoint->job;
-    record.own_x = std::move(checkpoint->state.x);
+    record.x = Payload(std::move(checkpoint->state.x));
     // Under a prior the checkpoint holds weights, and not the image.
     const Shape shape = record.summary.value("shape", Shape{});
-    if (!record.summary.contains("prior") && element_count(shape) == record.own_x.size())
+    if (!record.summary.contains("prior") && element_count(shape) == record.x.values.size)
       record.shape = shape;
   }
-  record.x = record.own_x;
+
   return record;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "numerics/payload.hpp"
 #include "report/summary.hpp"
 #include "storage/run_folder.hpp"
 
@@ -15,8 +16,13 @@ struct RunRecord {  // NOLINT(bugprone-exception-escape): a JSON value allocates
   Attachments attachments;
   std::string job;
   Shape shape;  ///< empty if there is no x to show
-  View x;
-  Vector own_x;
+  Payload x;
+
+  /// Null if there is no such array among the attachments.
+  [[nodiscard]] const Array* attached(const std::string& array) const {
+    const auto found = attachments.arrays.find(array);
+    return found == attachments.arrays.end() ? nullptr : &found->second;
+  }
 };
 
 /// The summary of a run that has ended, or else its last progress. Throws if the folder holds no

@@ -35,11 +35,23 @@ std::string goal_clause(const Summary& summary, const std::string& reason) {
                        : ", so the run has not converged");
 }
 
+std::string formatted(double value, KeyFigure::Style style) {
+  using enum KeyFigure::Style;
+  if (style == plain) return fmt::format("{:.6g}", value);
+  if (style == percent) return fmt::format("{:.2f}%", 100 * value);
+  return style == duration ? format_duration(value) : fmt::format("{:.0f}", value);
+}
+
 }  // namespace
 
 void set_number(Summary& summary, const std::string& key, double value) {
   const bool is_whole = value == std::floor(value) && std::abs(value) < 1e18;
   summary[pointer_to(key)] = is_whole ? Summary(static_cast<std::int64_t>(value)) : Summary(value);
+}
+
+void set_value(Summary& summary, const std::string& key, const Scalar& value) {
+  if (const auto number = number_in(value)) return set_number(summary, key, *number);
+  std::visit([&](const auto& other) { summary[pointer_to(key)] = other; }, value);
 }
 
 std::optional<double> number_at(const Summary& summary, const std::string& key) {
@@ -85,38 +97,37 @@ std::string outcome_sentence(const Summary& summary) {
                      length);
 }
 
-std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summary) {
+const KindFigures& figures_of(const Summary& summary, const FigureTable& table) {
+  static const KindFigures none;
+  const auto found = table.find(summary.value("kind", ""));
+  return found == table.end() ? none : found->second;
+}
+
+std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summary,
+                                                             const FigureTable& table) {
+  using enum KeyFigure::Style;
   std::vector<std::pair<std::string, std::string>> figures;
-  const auto add = [&](const std::string& name, const std::string& key, auto&& format) {
-    if (const auto value = number_at(summary, key)) figures.emplace_back(name, format(*value));
+  const auto add = [&](const std::vector<KeyFigure>& wanted) {
+    for (const KeyFigure& figure : wanted) {
+      const auto value = number_at(summary, figure.key);
+      const bool is_hidden = !figure.unless.empty() && number_at(summary, figure.unless);
+      if (value && !is_hidden && (figure.style != count_if_any || *value > 0))
+        figures.emplace_back(figure.name, formatted(*value, figure.style));
+    }
   };
-  const auto plain = [](double value) { return fmt::format("{:.6g}", value); };
-  const auto percent = [](double value) { return fmt::format("{:.2f}%", 100 * value); };
-  add("residual", "residual", plain);
-  add("noise norm delta", "delta", plain);
-  add("relative error", "error", plain);
-  add("rotation centre", "center", plain);
-  for (const std::string set : {"train", "validation", "test"}) {
-    add(set + " accuracy", set + ".accuracy", percent);
-    if (!number_at(summary, set + ".accuracy")) add(set + " RMSE", set + ".rmse", plain);
-  }
-  add("best iterate at step", "best_step",
-      [](double value) { return fmt::format("{:.0f}", value); });
-  for (const auto& [name, key] :
-       {std::pair("rows dropped", "rows.dropped"), std::pair("values left out", "skipped.values"),
-        std::pair("steps not evaluable", "skipped.unevaluable"),
-        std::pair("equations not evaluable", "skipped.equations")}) {
-    if (number_at(summary, key) > 0)
-      add(name, key, [](double value) { return fmt::format("{:.0f}", value); });
-  }
-  add("time to load", "seconds.load", format_duration);
-  add("time to solve", "seconds.solve", format_duration);
+  add({{"residual", "residual"}, {"noise norm delta", "delta"}, {"relative error", "error"}});
+  add(figures_of(summary, table).key_figures);
+  add({{"best iterate at step", "best_step", whole},
+       {"steps not evaluable", "skipped.unevaluable", count_if_any},
+       {"equations not evaluable", "skipped.equations", count_if_any},
+       {"time to load", "seconds.load", duration},
+       {"time to solve", "seconds.solve", duration}});
   return figures;
 }
 
-std::string outcome_text(const Summary& summary) {
+std::string outcome_text(const Summary& summary, const FigureTable& table) {
   std::string text = outcome_sentence(summary) + "\n";
-  for (const auto& [name, value] : key_figures(summary))
+  for (const auto& [name, value] : key_figures(summary, table))
     text += fmt::format("  {:<24} {}\n", name, value);
   return text;
 }

@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "options/value.hpp"
+#include "report/kind_figures.hpp"
+
 namespace psgd {
 
 /// The content of summary.json, and of progress.json while a run goes on.
@@ -12,6 +15,7 @@ using Summary = nlohmann::ordered_json;
 
 /// `key` may be dotted. A whole number is written as one.
 void set_number(Summary& summary, const std::string& key, double value);
+void set_value(Summary& summary, const std::string& key, const Scalar& value);
 std::optional<double> number_at(const Summary& summary, const std::string& key);
 
 void write_summary(const std::filesystem::path& path, const Summary& summary);
@@ -20,10 +24,14 @@ std::optional<Summary> read_summary(const std::filesystem::path& path);
 /// Why the run stopped and whether it met its goal.
 std::string outcome_sentence(const Summary& summary);
 
+/// Those of the run's kind; none if it is unknown.
+const KindFigures& figures_of(const Summary& summary, const FigureTable& table);
+
 /// The figures that a user looks for first, a line each.
-std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summary);
+std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summary,
+                                                             const FigureTable& table);
 
 /// The sentence and the figures, for a terminal.
-std::string outcome_text(const Summary& summary);
+std::string outcome_text(const Summary& summary, const FigureTable& table);
 
 }  // namespace psgd

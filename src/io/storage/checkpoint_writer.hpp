@@ -11,8 +11,7 @@ namespace psgd {
 /// Writes a run's checkpoints, the periodic ones on a thread of their own.
 class CheckpointWriter {
  public:
-  CheckpointWriter(RunFolder& folder, std::string job, Identity identity)
-      : folder_(folder), job_(std::move(job)), identity_(std::move(identity)) {}
+  explicit CheckpointWriter(RunFolder& folder) : folder_(folder) {}
 
   /// Throws if the last write failed.
   bool is_idle() {
@@ -21,15 +20,16 @@ class CheckpointWriter {
     return !writing_.valid();
   }
 
-  void write_in_background(const RunState& state) {
+  void write_in_background(Checkpoint checkpoint) {
     // The future would keep a captured copy until it is next looked at.
-    writing_ = std::async(std::launch::async,
-                          [this, copy = state]() mutable { write(std::exchange(copy, {})); });
+    writing_ = std::async(std::launch::async, [this, copy = std::move(checkpoint)]() mutable {
+      write(std::exchange(copy, {}));
+    });
   }
 
-  void write_now(const RunState& state) {
+  void write_now(const Checkpoint& checkpoint) {
     wait();
-    write(state);
+    write(checkpoint);
   }
 
   void wait() {
@@ -37,15 +37,15 @@ class CheckpointWriter {
   }
 
  private:
-  void write(const RunState& state) {
+  void write(const Checkpoint& checkpoint) {
+    const RunState& state = checkpoint.state;
     if (!std::isfinite(squared_norm(state.x)))
-      throw solver_error("the run diverged by step {}: x is no longer finite", state.steps);
-    folder_.save_checkpoint(state, job_, identity_);
+      throw solver_error("the run diverged by step {}: x is no longer finite", state.done.steps);
+    folder_.save_checkpoint(checkpoint);
   }
 
   RunFolder& folder_;
-  std::string job_;
-  Identity identity_;
+
   std::future<void> writing_;
 };
 

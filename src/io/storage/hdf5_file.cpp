@@ -118,6 +118,12 @@ std::optional<Handle> open_single_attribute(hid_t file, const std::string& objec
   return attribute;
 }
 
+template <class T>
+T present(std::optional<T> attribute, const std::string& name) {
+  if (!attribute) throw Hdf5Error("it has no " + name);
+  return *attribute;
+}
+
 }  // namespace
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
@@ -240,6 +246,14 @@ std::optional<double> Hdf5File::number_attribute(const std::string& name) const 
   double value = 0;
   checked(H5Aread(*attribute, H5T_NATIVE_DOUBLE, &value));
   return value;
+}
+
+std::string Hdf5File::required_text(const std::string& name) const {
+  return present(text_attribute(name), name);
+}
+
+double Hdf5File::required_number(const std::string& name) const {
+  return present(number_attribute(name), name);
 }
 
 void Hdf5File::write(const std::string& name, const Shape& shape, View values, bool as_integers) {

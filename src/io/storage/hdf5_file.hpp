@@ -46,6 +46,9 @@ class Hdf5File {
   [[nodiscard]] std::optional<std::string> text_attribute(const std::string& name,
                                                           const std::string& object = "/") const;
   [[nodiscard]] std::optional<double> number_attribute(const std::string& name) const;
+  /// Attributes of the root, without which the file counts as damaged.
+  [[nodiscard]] std::string required_text(const std::string& name) const;
+  [[nodiscard]] double required_number(const std::string& name) const;
 
   void write(const std::string& name, const Shape& shape, View values, bool as_integers = false);
   void write_words(const std::string& name, const std::vector<std::string>& words);

@@ -97,7 +97,7 @@ std::optional<Checkpoint> RunFolder::read_newest_checkpoint(
       if (file != checkpoint()) {
         say(fmt::format("{}; falling back to the previous checkpoint, from step {}",
                         damage.empty() ? checkpoint().string() + " is missing" : damage.front(),
-                        found.state.steps));
+                        found.state.done.steps));
       }
       return found;
     } catch (const Hdf5Error& failure) {
@@ -111,13 +111,12 @@ std::optional<Checkpoint> RunFolder::read_newest_checkpoint(
       listed(damage));
 }
 
-void RunFolder::save_checkpoint(const RunState& state, const std::string& job,
-                                const Identity& identity) {
+void RunFolder::save_checkpoint(const Checkpoint& newest) {
   // A damaged file must not take the place of the good one before it.
   if (std::exchange(newest_is_damaged_, false))
     fs::rename(checkpoint(), unused_name((folder_ / "checkpoint.damaged").string()));
   replace_file(
-      checkpoint(), [&](const fs::path& file) { write_checkpoint(file, state, job, identity); },
+      checkpoint(), [&](const fs::path& file) { write_checkpoint(file, newest); },
       previous_checkpoint());
 }
 

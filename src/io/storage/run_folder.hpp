@@ -41,7 +41,7 @@ class RunFolder {
   /// told when it is not the newest. Throws if all are damaged.
   std::optional<Checkpoint> read_newest_checkpoint(
       const std::function<void(const std::string&)>& say);
-  void save_checkpoint(const RunState& state, const std::string& job, const Identity& identity);
+  void save_checkpoint(const Checkpoint& newest);
 
   /// For a folder with no checkpoint: throws if a new run would overwrite a file.
   void require_no_outputs() const;

@@ -1,5 +1,6 @@
 #include "storage/stored_run.hpp"
 
+#include "storage/format_1.hpp"
 #include "storage/hdf5_file.hpp"
 
 namespace psgd {
@@ -8,10 +9,23 @@ namespace fs = std::filesystem;
 
 const std::string history_group = "/history/";
 
-template <class T>
-T present(std::optional<T> attribute, const std::string& name) {
-  if (!attribute) throw Hdf5Error("it has no " + name);
-  return *attribute;
+std::string group_of(const Checkpoint& checkpoint) {
+  return "/algorithm/" + checkpoint.algorithm + "/";
+}
+
+/// Calls `action(name, member)` for each number of the state.
+template <class State, class Action>
+void for_each_number(State& state, Action&& action) {
+  action("steps", state.done.steps);
+  action("skipped", state.done.skipped);
+  action("unevaluable", state.done.unevaluable);
+  action("updates", state.updates);
+  action("next_mark", state.next_mark);
+  action("seconds", state.seconds);
+  action("best_loss", state.best.loss);
+  action("best_step", state.best.step);
+  action("progress_loss", state.progress.loss);
+  action("progress_step", state.progress.step);
 }
 
 Hdf5File create_with_history(const fs::path& path, const History& history) {
@@ -24,7 +38,7 @@ Hdf5File create_with_history(const fs::path& path, const History& history) {
 
 Hdf5File open_with_history(const fs::path& path, History& history) {
   Hdf5File file = Hdf5File::open(path);
-  const double version = present(file.number_attribute("format_version"), "format_version");
+  const double version = file.required_number("format_version");
   if (version > format_version) {
     throw input_error(
         "{}: has format_version {}, and this psgd_mpi reads up to {}; use the newer release that "
@@ -44,25 +58,24 @@ Hdf5File open_with_history(const fs::path& path, History& history) {
 
 }  // namespace
 
-void write_checkpoint(const fs::path& path, const RunState& state, const std::string& job,
-                      const Identity& identity) {
+void write_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
+  const RunState& state = checkpoint.state;
   Hdf5File file = create_with_history(path, state.history);
-  file.set_text("job", job, true);
+  file.set_text("job", checkpoint.job, true);
   file.set_text("stop_reason", state.stop_reason, true);
   std::vector<std::string> lines;
-  for (const auto& [key, value] : identity) lines.push_back(fmt::format("{}\n{}", value, key));
+  for (const auto& [key, value] : checkpoint.identity)
+    lines.push_back(fmt::format("{}\n{}", value, key));
   file.write_words("fingerprint", lines);
-  RunState::for_each_member(
-      state, [&]<class Member>(const std::string& name, const Member& member) {
-        if constexpr (std::is_arithmetic_v<Member>) {
-          file.set_number(name, static_cast<double>(member), std::is_integral_v<Member>);
-        } else if constexpr (std::is_same_v<Member, Vector>) {
-          file.write(name, {member.size()}, member);
-        } else {
-          const std::vector<double> counts(member.begin(), member.end());
-          file.write(name, {counts.size()}, view_of(counts), true);
-        }
-      });
+  file.write("x", {state.x.size()}, state.x);
+  file.write("best", {state.best_x.size()}, state.best_x);
+  for_each_number(state, [&]<class Number>(const std::string& name, Number number) {
+    file.set_number(name, static_cast<double>(number), std::is_integral_v<Number>);
+  });
+  file.set_number("workers", static_cast<double>(checkpoint.workers), true);
+  file.set_text("algorithm", checkpoint.algorithm, true);
+  for (const auto& [name, values] : checkpoint.algorithm_state)
+    file.write(group_of(checkpoint) + name, {values.size()}, values);
   file.close();
 }
 
@@ -70,21 +83,26 @@ Checkpoint read_checkpoint(const fs::path& path) {
   Checkpoint checkpoint;
   RunState& state = checkpoint.state;
   const Hdf5File file = open_with_history(path, state.history);
-  checkpoint.job = present(file.text_attribute("job"), "job");
-  state.stop_reason = present(file.text_attribute("stop_reason"), "stop_reason");
-  for (const std::string& line : file.read_words("fingerprint")) {
+  checkpoint.job = file.required_text("job");
+  state.stop_reason = file.required_text("stop_reason");
+  for (const std::string& line : file.read_words("fingerprint"))
     checkpoint.identity[line.substr(line.find('\n') + 1)] = line.substr(0, line.find('\n'));
-  }
-  RunState::for_each_member(state, [&]<class Member>(const std::string& name, Member& member) {
-    if constexpr (std::is_arithmetic_v<Member>) {
-      member = static_cast<Member>(present(file.number_attribute(name), name));
-    } else if constexpr (std::is_same_v<Member, Vector>) {
-      member = file.read(name).values;
-    } else {
-      for (const double count : to_doubles(file.read(name).values))
-        member.push_back(static_cast<typename Member::value_type>(count));
-    }
+  state.x = file.read("x").values;
+  state.best_x = file.read("best").values;
+  for_each_number(state, [&]<class Number>(const std::string& name, Number& number) {
+    number = static_cast<Number>(file.required_number(name));
   });
+  if (file.required_number("format_version") == 1) {
+    migrate_format_1(file, checkpoint);
+    return checkpoint;
+  }
+  checkpoint.workers = static_cast<std::size_t>(file.required_number("workers"));
+  checkpoint.algorithm = file.required_text("algorithm");
+  const std::string group = group_of(checkpoint);
+  for (const std::string& name : file.datasets()) {
+    if (name.starts_with(group))
+      checkpoint.algorithm_state[name.substr(group.size())] = file.read(name).values;
+  }
   return checkpoint;
 }
 
@@ -101,7 +119,7 @@ void write_result(const fs::path& path, const Shape& shape, View x, const Histor
 StoredResult read_result(const fs::path& path) try {
   StoredResult result;
   const Hdf5File file = open_with_history(path, result.history);
-  result.job = present(file.text_attribute("job"), "job");
+  result.job = file.required_text("job");
   result.x = file.read("x");
   for (const std::string& name : file.datasets()) {
     if (name == "/x" || name.starts_with(history_group)) continue;

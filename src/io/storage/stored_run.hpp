@@ -3,24 +3,16 @@
 #include <filesystem>
 #include <string>
 
-#include "method/run_state.hpp"
 #include "numerics/array.hpp"
-#include "options/identity.hpp"
+#include "run/checkpoint.hpp"
 
 // Checkpoints and results. docs/outputs.md describes both formats; a change to either needs a new
 // version and a migration, because every release opens the files of all earlier ones.
 namespace psgd {
 
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
-struct Checkpoint {
-  RunState state;
-  std::string job;  ///< resolved, as TOML
-  Identity identity;
-};
-
-void write_checkpoint(const std::filesystem::path& path, const RunState& state,
-                      const std::string& job, const Identity& identity);
+void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
 
 /// Reads and so verifies all of it. Throws Hdf5Error for damage, and Error for a newer format.
 Checkpoint read_checkpoint(const std::filesystem::path& path);

@@ -5,7 +5,7 @@
 
 #include "arrays/array_source.hpp"
 #include "base/collective.hpp"
-#include "options/job.hpp"
+#include "options/source.hpp"
 #include "text/row_parser.hpp"
 
 namespace psgd {

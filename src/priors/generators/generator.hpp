@@ -31,10 +31,10 @@ class Generator {
 };
 
 struct GeneratorOptions {
-  std::size_t channels;
-  double smoothness;
-  double init_scale;
-  std::uint64_t seed;
+  std::size_t channels = 0;
+  double smoothness = 0;
+  double init_scale = 0;
+  std::uint64_t seed = 0;
 };
 
 /// G(C) = ReLU(U C) v. The grid of C is wider than the image by the reach of U, so that the

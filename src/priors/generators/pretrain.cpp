@@ -20,13 +20,13 @@ struct Example {
   Vector correction;
 };
 
-std::vector<Example> make_examples(Problem& problem, std::size_t count, std::uint64_t seed,
+std::vector<Example> make_examples(Draft& draft, std::size_t count, std::uint64_t seed,
                                    Collective& collective) {
-  const ImageLayout layout(problem.description);
+  const ImageLayout layout(draft.description);
   const Planes& planes = layout.planes;
-  GuideMaker guides(problem, collective);
+  GuideMaker guides(draft.problem, collective);
   const double brightness = std::sqrt(squared_norm(guides.make()));
-  const double delta = problem.description.facts.at("delta");
+  const double delta = draft.problem.noise->delta;
   std::vector<Example> examples;
   for (std::size_t number = 0; number < count; ++number) {
     std::vector<double> pixels;
@@ -37,8 +37,8 @@ std::vector<Example> make_examples(Problem& problem, std::size_t count, std::uin
     }
     Vector truth = converted(view_of(pixels), planes.precision);
     scale(truth, brightness / std::sqrt(squared_norm(truth)));
-    set_exact_data(problem, layout.to_image(truth));
-    add_noise(problem, delta, seed + 1 + number, collective);
+    set_exact_data(draft, layout.to_image(truth));
+    add_noise(draft, delta, seed + 1 + number, collective);
     Example example{layout.to_planes(guides.make()), truth};
     subtract(truth, example.guide, example.correction);
     const double unit = root_mean_square(example.guide);
@@ -67,13 +67,13 @@ Array main_directions(Eigen::MatrixXd path) {
 
 }  // namespace
 
-Subspace pretrain(Problem& problem, const GeneratorOptions& options, std::size_t steps,
+Subspace pretrain(Draft& draft, const GeneratorOptions& options, std::size_t steps,
                   Collective& collective,
                   const std::function<void(std::size_t, double)>& progress) {
-  const Planes planes = ImageLayout(problem.description).planes;
+  const Planes planes = ImageLayout(draft.description).planes;
   Unet network(planes, options);
   const std::vector<Example> examples =
-      make_examples(problem, std::min(steps, most_examples), options.seed, collective);
+      make_examples(draft, std::min(steps, most_examples), options.seed, collective);
   network.set_guide(examples[0].guide);
   std::vector<double> exact = to_doubles(network.start());
   Eigen::Map<Eigen::ArrayXd> weights(exact.data(), std::ssize(exact));

@@ -51,23 +51,25 @@ class Restricted final : public Generator {
 
 }  // namespace
 
-GuideMaker::GuideMaker(Problem& problem, Collective& collective)
+GuideMaker::GuideMaker(const Problem& problem, Collective& collective)
     : problem_(problem),
+      evaluator_(problem.shard->evaluator()),
       collective_(collective),
-      start_(leaders_start(problem, collective)),
-      step_(1 / std::max(1e-300, 1.05 * whole_norm_square(problem, start_, collective))) {}
+      start_(shared_start(problem, collective)),
+      step_(1 / std::max(1e-300, 1.05 * whole_norm_square(*evaluator_, start_, collective))) {}
 
 Vector GuideMaker::make() {
   constexpr int most_passes = 30;
   // Below the noise, so that the network has room to remove some.
-  const double enough = 0.8 * problem_.description.facts.at("delta");
+  const double enough = 0.8 * problem_.noise->delta;
   Vector x = start_;
   Vector ahead = x;
   for (int pass = 0; pass < most_passes; ++pass) {
     Vector gradient(x.precision(), x.size());
-    if (collective_.sum(problem_.sweep(ahead, gradient).residual_square) < enough * enough) break;
+    if (collective_.sum(evaluator_->sweep(ahead, gradient).residual_square) < enough * enough)
+      break;
     sum_over(collective_, gradient);
-    add_scaled_clipped(-step_, gradient, ahead, problem_.description.defaults.bounds);
+    add_scaled_clipped(-step_, gradient, ahead, problem_.description().bounds);
     blend(1 + pass / (pass + 3.0), ahead, x);
     std::swap(x, ahead);
   }

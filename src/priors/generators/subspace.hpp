@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "generators/unet.hpp"
-#include "problem/problem.hpp"
+#include "problem/draft.hpp"
 
 // A pretrained U-net corrects a rough reconstruction, its guide. Its weights then move only within
 // the main directions of their path during pretraining.
@@ -19,20 +19,21 @@ struct Subspace {
 /// Up to 30 accelerated gradient steps on all equations, the same on every rank.
 class GuideMaker {
  public:
-  GuideMaker(Problem& problem, Collective& collective);
+  GuideMaker(const Problem& problem, Collective& collective);
   /// For the data that the problem holds now.
   Vector make();
 
  private:
-  Problem& problem_;
+  const Problem& problem_;
+  std::unique_ptr<Evaluator> evaluator_;
   Collective& collective_;
   Vector start_;
   double step_;
 };
 
-/// Trains on synthetic ellipses, whose data replaces that of `problem`. It tells `progress` the
+/// Trains on synthetic ellipses, whose data replaces that of `draft`. It tells `progress` the
 /// step and the error relative to the guides'.
-Subspace pretrain(Problem& problem, const GeneratorOptions& options, std::size_t steps,
+Subspace pretrain(Draft& draft, const GeneratorOptions& options, std::size_t steps,
                   Collective& collective, const std::function<void(std::size_t, double)>& progress);
 
 void write_subspace(const std::filesystem::path& path, const Subspace& subspace, const Shape& image,

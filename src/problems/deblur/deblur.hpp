@@ -1,18 +1,35 @@
 #pragma once
 
-#include <memory>
-
+#include "base/share.hpp"
 #include "deblur/tiling.hpp"
-#include "options/job.hpp"
-#include "problem/problem.hpp"
+#include "problem/evaluator.hpp"
 
 namespace psgd {
 
-/// Each tile of the blurred image is an equation. `shape` is rows × columns × channels. The data is
-/// zero until it is set.
-std::unique_ptr<Problem> make_deblur(const Shape& shape, Array kernel, Boundary boundary,
-                                     Precision precision, Share share);
+class DeblurShard final : public Shard {
+ public:
+  /// The data is zero until it is set.
+  DeblurShard(Description own, Tiling own_tiling, Array own_kernel, Share share);
 
-std::unique_ptr<Problem> load_deblur(Job& job, Collective& collective);
+  [[nodiscard]] std::size_t size() const override { return own_.size(); }
+  [[nodiscard]] std::size_t id(std::size_t i) const override { return own_.begin + i; }
+  [[nodiscard]] std::size_t values_in(std::size_t i) const override { return tiles[i].size(); }
+  void data(std::size_t i, std::span<double> out) const override { copy(tiles[i], view_of(out)); }
+  void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const override;
+  [[nodiscard]] std::unique_ptr<Evaluator> evaluator() const override;
+
+  [[nodiscard]] Tiling::Tile tile(std::size_t i) const { return tiling.tile(id(i)); }
+
+  const Tiling tiling;
+  const Array kernel;
+  std::vector<Vector> tiles;
+
+ private:
+  Range own_;
+};
+
+/// The image blurred by the mirrored kernel, as a start. From zeros the tiles would leave seams,
+/// and from the data itself its noise would stay, both at frequencies that no step can reach.
+Vector smoothed(View image, const Shape& shape, Array kernel);
 
 }  // namespace psgd

@@ -40,26 +40,10 @@ double sparse_add(double scale, std::span<const Real> values, const std::uint32_
   return clipped;
 }
 
-class Linear final : public Problem {
+class LinearEvaluator final : public Evaluator {
  public:
-  Linear(RowMatrix rows, const std::vector<double>& rhs, std::size_t block, Share share)
-      : rows_(std::move(rows)), block_(block), share_(share) {
-    for (std::size_t row = 0; row < rhs.size(); ++row)
-      terms_.push_back({rhs[row], squared_norm(rows_.values(row))});
-  }
-
-  [[nodiscard]] std::size_t size() const override { return ceil_div(rows_.rows(), block_); }
-  [[nodiscard]] std::size_t id(std::size_t i) const override { return share_.item(i); }
-  [[nodiscard]] std::size_t values_in(std::size_t i) const override {
-    return std::min(block_, rows_.rows() - i * block_);
-  }
-
-  void data(std::size_t i, std::span<double> out) const override {
-    for (std::size_t k = 0; k < out.size(); ++k) out[k] = terms_[i * block_ + k].rhs;
-  }
-  void set_data(std::size_t i, std::span<const double> y) override {
-    for (std::size_t k = 0; k < y.size(); ++k) terms_[i * block_ + k].rhs = y[k];
-  }
+  explicit LinearEvaluator(const LinearShard& own)
+      : Evaluator(own), rows_(own.rows), terms_(own.terms), block_(own.block) {}
 
   bool forward(std::size_t i, View x, std::span<double> out) override {
     for (std::size_t k = 0; k < out.size(); ++k) out[k] = row_dot(i * block_ + k, x);
@@ -70,22 +54,8 @@ class Linear final : public Problem {
     return true;
   }
 
-  void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const override {
-    const std::size_t blocks = ceil_div(description.unknowns, description.block_size);
-    const std::size_t entries =
-        equations.size() * ceil_div(rows_.entries(), std::max<std::size_t>(1, size()));
-    if (!rows_.is_sparse() || entries >= blocks) return Problem::touched(equations, ranges);
-    for (const std::size_t i : equations) {
-      for (std::size_t k = 0; k < values_in(i); ++k) {
-        rows_.for_each_in(i * block_ + k, [&](std::size_t column, double /*value*/) {
-          ranges.push_back({column, column + 1});
-        });
-      }
-    }
-  }
-
-  std::vector<double> squared_norms() override {
-    std::vector<double> norms(size());
+  std::vector<double> squared_norms(View /*x*/) override {
+    std::vector<double> norms(shard.size());
     for (std::size_t row = 0; row < terms_.size(); ++row)
       norms[row / block_] += terms_[row].squared_norm;
     return norms;
@@ -93,7 +63,7 @@ class Linear final : public Problem {
 
   void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
                   Bounds bounds) override {
-    if (block_ > 1) return Problem::take_steps(stepper, equations, x, bounds);
+    if (block_ > 1) return Evaluator::take_steps(stepper, equations, x, bounds);
     constexpr std::size_t ahead = 8;
     for (std::size_t k = 0; k < equations.size(); ++k) {
       if (k + 2 * ahead < equations.size()) {
@@ -121,11 +91,6 @@ class Linear final : public Problem {
   }
 
  private:
-  struct Terms {
-    double rhs;
-    double squared_norm;
-  };
-
   [[nodiscard]] double row_dot(std::size_t row, View x) const {
     if (!rows_.is_sparse()) return dot(rows_.values(row), x);
     return x.visit([&]<class Real>(std::span<const Real> values) {
@@ -142,42 +107,41 @@ class Linear final : public Problem {
     });
   }
 
-  RowMatrix rows_;
-  GrowingArray<Terms> terms_;
+  const RowMatrix& rows_;
+  const GrowingArray<LinearShard::Terms>& terms_;
   std::size_t block_;
-  Share share_;
 };
-
-Defaults defaults_for(const Description& description, double entries, std::size_t block,
-                      std::size_t workers) {
-  Defaults defaults{
-      .average_power = 2, .least_squares = true, .norm_sampling_is_exact = block == 1};
-  const auto equations = static_cast<double>(description.equations);
-  const double step_cost = 8 + entries / equations;
-  // A batch should cost much more than sending the iterate, but long runs on one shard bias the
-  // average, and make workers repeat each other's work.
-  double steps =
-      std::min(131072.0, (2e5 + 16 * static_cast<double>(description.unknowns)) / step_cost);
-  if (workers > 1) steps = std::min(steps, std::max(8.0, equations / static_cast<double>(workers)));
-  defaults.local_steps = static_cast<std::size_t>(std::clamp(steps, 1.0, equations));
-  defaults.epochs = std::clamp(std::round(1e11 / (step_cost * equations)), 2000.0, 200000.0);
-  return defaults;
-}
 
 }  // namespace
 
-std::unique_ptr<Problem> make_linear(RowMatrix rows, const std::vector<double>& rhs,
-                                     std::size_t all_rows, std::size_t block,
-                                     Collective& collective) {
-  Description description{.equations = ceil_div(all_rows, block), .precision = rows.precision()};
-  description.set_shape({rows.columns});
-  if (rows.columns > 16384) description.block_size = 16;
-  description.defaults =
-      defaults_for(description, collective.sum(static_cast<double>(rows.entries())), block,
-                   collective.share.count);
-  auto problem = std::make_unique<Linear>(std::move(rows), rhs, block, collective.share);
-  problem->description = description;
-  return problem;
+LinearShard::LinearShard(Description own, RowMatrix own_rows, const std::vector<double>& rhs,
+                         std::size_t own_block, Share share)
+    : Shard(std::move(own)), rows(std::move(own_rows)), block(own_block), share_(share) {
+  for (std::size_t row = 0; row < rhs.size(); ++row)
+    terms.push_back({rhs[row], squared_norm(rows.values(row))});
+}
+
+void LinearShard::data(std::size_t i, std::span<double> out) const {
+  for (std::size_t k = 0; k < out.size(); ++k) out[k] = terms[i * block + k].rhs;
+}
+
+void LinearShard::touched(std::span<const std::size_t> equations,
+                          std::vector<Range>& ranges) const {
+  const std::size_t blocks = ceil_div(description.unknowns, description.block_size);
+  const std::size_t entries =
+      equations.size() * ceil_div(rows.entries(), std::max<std::size_t>(1, size()));
+  if (!rows.is_sparse() || entries >= blocks) return Shard::touched(equations, ranges);
+  for (const std::size_t i : equations) {
+    for (std::size_t k = 0; k < values_in(i); ++k) {
+      rows.for_each_in(i * block + k, [&](std::size_t column, double /*value*/) {
+        ranges.push_back({column, column + 1});
+      });
+    }
+  }
+}
+
+std::unique_ptr<Evaluator> LinearShard::evaluator() const {
+  return std::make_unique<LinearEvaluator>(*this);
 }
 
 }  // namespace psgd

@@ -1,1 +1,1 @@
-psgd_module(network USES psgd_problem psgd_tables HIDES external::highway Eigen3::Eigen)
+psgd_module(network USES psgd_kind psgd_tables HIDES external::highway Eigen3::Eigen)

@@ -4,9 +4,6 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
-#include <string>
-
-#include "options/job.hpp"
 
 namespace psgd {
 
@@ -18,9 +15,6 @@ struct Activation {
   double width = 1;
   double slope = 0.9091;
   double knee = 8;
-
-  /// From the name or table at `key`.
-  static Activation from_job(Job& job, const std::string& key, const std::string& automatic);
 
   template <class Real>
   void apply(std::span<Real> values) const {

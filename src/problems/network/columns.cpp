@@ -37,16 +37,17 @@ std::size_t find_name(const RowSource& table, const std::string& name) {
                     table.label, found[0] + 1, found[1] + 1, name);
 }
 
-Indices listed_columns(const Job& job, std::string_view key, const RowSource& table) {
+Indices listed_columns(const NetworkOptions& options, const ColumnList& list,
+                       const RowSource& table) {
   Indices columns;
-  for (const Scalar& item : job.list(key)) {
+  for (const Scalar& item : list.items) {
     const auto* name = std::get_if<std::string>(&item);
     const std::size_t column = name != nullptr
                                    ? find_name(table, *name)
                                    : static_cast<std::size_t>(std::get<std::int64_t>(item) - 1);
     if (column >= table.layout.columns.size()) {
-      throw job.error_at(key, fmt::format("there is no column {}; {} has {}", column + 1,
-                                          table.label, table.layout.columns.size()));
+      throw options.error_at(list.key, fmt::format("there is no column {}; {} has {}", column + 1,
+                                                   table.label, table.layout.columns.size()));
     }
     if (!contains(columns, column)) columns.push_back(column);
   }
@@ -77,21 +78,22 @@ void refuse_text(const RowSource& table, const Indices& columns, std::string_vie
                       remedy);
 }
 
-ColumnChoice choose_in_table(const Job& job, const RowSource& table) {
-  job.require("problem.target", "the column to predict, by name or by number from 1");
-  ColumnChoice choice{.features = listed_columns(job, "problem.features", table),
-                      .targets = listed_columns(job, "problem.target", table)};
+ColumnChoice choose_in_table(const NetworkOptions& options, const RowSource& table) {
+  if (!options.target.is_given)
+    throw options.missing("problem.target", "the column to predict, by name or by number from 1");
+  ColumnChoice choice{.features = listed_columns(options, options.features, table),
+                      .targets = listed_columns(options, options.target, table)};
   for (const std::size_t column : choice.targets) {
     if (!contains(choice.features, column)) continue;
-    throw job.error_at("problem.features", column_label(table.layout.names, column) +
-                                               " is also the target; remove it here");
+    throw options.error_at("problem.features", column_label(table.layout.names, column) +
+                                                   " is also the target; remove it here");
   }
-  for (std::size_t column = 0;
-       column < table.layout.columns.size() && !job.given("problem.features"); ++column) {
+  for (std::size_t column = 0; column < table.layout.columns.size() && !options.features.is_given;
+       ++column) {
     if (!contains(choice.targets, column) && !is_padding(table.layout, column))
       choice.features.push_back(column);
   }
-  const Indices ignored = listed_columns(job, "problem.ignore", table);
+  const Indices ignored = listed_columns(options, options.ignore, table);
   std::erase_if(choice.features, [&](std::size_t column) { return contains(ignored, column); });
   if (choice.features.empty() || choice.targets.empty()) {
     throw input_error(
@@ -102,10 +104,11 @@ ColumnChoice choose_in_table(const Job& job, const RowSource& table) {
   }
   refuse_text(table, choice.features,
               "leave it out with problem.ignore, or list the features in problem.features");
-  if (job.text("problem.task") == "regress") {
+  if (!options.classifies) {
     refuse_text(table, choice.targets, R"(to predict labels, set problem.task = "classify")");
   } else if (choice.targets.size() > 1) {
-    throw job.error_at("problem.target", "to classify, name the one column that holds the labels");
+    throw options.error_at("problem.target",
+                           "to classify, name the one column that holds the labels");
   }
   return choice;
 }
@@ -143,54 +146,37 @@ ColumnChoice match_by_position(const Columns& trained, const RowSource& table, b
 
 }  // namespace
 
-TableHints hints_from(const Job& job) {
-  TableHints hints{.header = job.flag("problem.header")};
-  if (const auto mark = job.text("problem.decimal"))
-    hints.decimal = mark == "comma" ? Decimal::comma : Decimal::point;
-  for (const Scalar& mark : job.list("problem.missing")) {
-    const auto* word = std::get_if<std::string>(&mark);
-    if (word != nullptr) hints.missing_words.push_back(*word);
-    if (const auto number =
-            word != nullptr ? parse_number(*word, Decimal::either) : number_in(mark))
-      hints.missing_numbers.push_back(*number);
-  }
-  for (const char* key : {"problem.target", "problem.features", "problem.ignore"}) {
-    for (const Scalar& item : job.list(key)) {
-      if (const auto* name = std::get_if<std::string>(&item)) hints.names.push_back(*name);
-    }
-  }
-  return hints;
-}
-
-Columns choose_columns(const Job& job, const RowSource& table, std::size_t array_targets) {
+Columns choose_columns(const NetworkOptions& options, const RowSource& table,
+                       std::size_t array_targets) {
   Columns columns{.count = table.layout.columns.size()};
   if (table.layout.is_libsvm) {
-    if (job.given("problem.target") && job.count("problem.target") != 1U)
-      throw job.error_at("problem.target",
-                         "LIBSVM text has its target first on each line; remove this key");
+    if (options.target.is_given && options.target.items != std::vector<Scalar>{std::int64_t{1}})
+      throw options.error_at("problem.target",
+                             "LIBSVM text has its target first on each line; remove this key");
     columns.choice.targets = {0};
   } else if (array_targets == 0) {
-    columns.choice = choose_in_table(job, table);
+    columns.choice = choose_in_table(options, table);
   } else {
     for (std::size_t column = 0; column < columns.count; ++column) {
       (column + array_targets < columns.count ? columns.choice.features : columns.choice.targets)
           .push_back(column);
     }
   }
-  columns.choice.target_is_label = job.text("problem.task") == "classify";
+  columns.choice.target_is_label = options.classifies;
   columns.feature_names = names_of(columns.choice.features, table.layout);
   columns.target_names = names_of(columns.choice.targets, table.layout);
   return columns;
 }
 
-std::vector<bool> used_features(const Job& job, std::size_t width) {
-  std::vector<bool> used(width, !job.given("problem.features"));
-  for (const std::string_view key : {"problem.features", "problem.ignore"}) {
-    for (const Scalar& item : job.list(key)) {
+std::vector<bool> used_features(const NetworkOptions& options, std::size_t width) {
+  std::vector<bool> used(width, !options.features.is_given);
+  for (const ColumnList* list : {&options.features, &options.ignore}) {
+    for (const Scalar& item : list->items) {
       const auto* number = std::get_if<std::int64_t>(&item);
       if (number == nullptr || std::cmp_greater(*number, width))
-        throw job.error_at(key, fmt::format("LIBSVM features are numbers from 1 to {}", width));
-      used[*number - 1] = key == "problem.features";
+        throw options.error_at(list->key,
+                               fmt::format("LIBSVM features are numbers from 1 to {}", width));
+      used[*number - 1] = list == &options.features;
     }
   }
   return used;

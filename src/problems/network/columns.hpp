@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "options/job.hpp"
+#include "network/options.hpp"
 #include "tables/row_source.hpp"
 
 namespace psgd {
@@ -17,13 +17,12 @@ struct Columns {
   std::size_t first_index = 0;  ///< of LIBSVM text: 0 or 1
 };
 
-TableHints hints_from(const Job& job);
-
 /// What the job asks for in a table, or the last `array_targets` columns as targets if not zero.
-Columns choose_columns(const Job& job, const RowSource& table, std::size_t array_targets);
+Columns choose_columns(const NetworkOptions& options, const RowSource& table,
+                       std::size_t array_targets);
 
 /// For LIBSVM text, whose width is known only at its end: whether each feature is used.
-std::vector<bool> used_features(const Job& job, std::size_t width);
+std::vector<bool> used_features(const NetworkOptions& options, std::size_t width);
 
 /// The same columns in another file: by name if both have names, else by position.
 ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets,

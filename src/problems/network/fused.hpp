@@ -3,9 +3,9 @@
 #include <functional>
 #include <span>
 
-#include "method/stepper.hpp"
 #include "network/layers.hpp"
 #include "network/scaling.hpp"
+#include "problem/stepper.hpp"
 
 // The network's vector kernels. They skip zero inputs, and never form a gradient: that of a dense
 // layer is an outer product, whose norm is the product of two norms.

@@ -39,8 +39,9 @@ void fold_scaling(const Scaling& scaling, std::size_t width, std::span<double> l
 
 class Predictor final : public RowSink {
  public:
-  Predictor(Job& job, const Attachments& model)
-      : layers_(activations_of(job)), by_magnitude_(job.text("problem.decide") == "max-abs") {
+  Predictor(const NetworkOptions& options, const Attachments& model)
+      : layers_{.hidden = options.activation, .output = options.output},
+        by_magnitude_(options.decides_by_magnitude) {
     const auto list = [&](const std::string& name) {
       return to_doubles(model.arrays.at(name).values);
     };
@@ -66,7 +67,7 @@ class Predictor final : public RowSink {
   }
 
   Columns columns;
-  std::function<void(const std::vector<std::string>&)> take;
+  PredictionSink take;
 
   [[nodiscard]] std::vector<std::string> heading() const {
     std::vector<std::string> names = columns.target_names;
@@ -120,13 +121,6 @@ class Predictor final : public RowSink {
 
 }  // namespace
 
-Layers activations_of(Job& job) {
-  return {
-      .hidden = Activation::from_job(job, "problem.activation", "relu"),
-      .output = Activation::from_job(
-          job, "problem.output", job.text("problem.task") == "classify" ? "softmax" : "linear")};
-}
-
 Attachments store_model(const NetworkData& data, View x) {
   Attachments model;
   const Layers& layers = data.layers;
@@ -155,11 +149,13 @@ Attachments store_model(const NetworkData& data, View x) {
   return model;
 }
 
-void predict(Job& job, const Attachments& model, const Source& input,
-             const std::function<void(const std::vector<std::string>&)>& take) {
-  Predictor predictor(job, model);
+void predict(const Job& job, const Attachments& model, const Source& input,
+             const PredictionSink& take) {
+  Choices choices(job);
+  const NetworkOptions options(choices);
+  Predictor predictor(options, model);
   predictor.take = take;
-  TableHints hints = hints_from(job);
+  TableHints hints = options.hints;
   hints.header.reset();  // that was said of the training file
   hints.names = predictor.columns.feature_names;
   const auto table = open_table(input, hints);

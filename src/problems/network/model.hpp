@@ -9,15 +9,12 @@
 
 namespace psgd {
 
-/// The activations that a job asks for; the widths are left to the caller.
-Layers activations_of(Job& job);
-
 /// The trained network with its scaling folded in, so that it takes rows as the user has them.
 Attachments store_model(const NetworkData& data, View x);
 
 /// Calls `take` with the names of the targets, and then with the prediction for each row of
 /// `input`. That of a row with a missing cell is empty. `job` is the stored one.
-void predict(Job& job, const Attachments& model, const Source& input,
-             const std::function<void(const std::vector<std::string>&)>& take);
+void predict(const Job& job, const Attachments& model, const Source& input,
+             const PredictionSink& take);
 
 }  // namespace psgd

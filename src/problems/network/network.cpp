@@ -2,160 +2,85 @@
 
 #include <cmath>
 
-#include "base/text.hpp"
-#include "network/model.hpp"
-#include "network/scorer.hpp"
-#include "network/tuning.hpp"
 #include "numerics/kernels.hpp"
-#include "problem/common_options.hpp"
 
 namespace psgd {
 namespace {
 
-/// F_i is in the target's own units. Scaling the targets is a weight on the data norm.
-class Network final : public Problem {
+void to_users_units(const Affine& units, View scaled, std::span<double> out) {
+  copy(scaled, view_of(out));
+  for (std::size_t k = 0; k < out.size(); ++k) out[k] = out[k] / units.factor[k] + units.centre[k];
+}
+
+class NetworkEvaluator final : public Evaluator {
  public:
-  Network(NetworkData data, bool by_magnitude, std::optional<Set> selects_on)
-      : data_(std::move(data)), scorer_(data_, by_magnitude, selects_on) {}
-
-  [[nodiscard]] const NetworkData& parts() const { return data_; }
-
-  [[nodiscard]] std::size_t size() const override { return data_.samples.sets[train].size(); }
-  [[nodiscard]] std::size_t id(std::size_t i) const override {
-    return data_.samples.numbers[row(i)];
-  }
-  [[nodiscard]] std::size_t values_in(std::size_t /*i*/) const override {
-    return data_.samples.outputs();
-  }
-
-  void data(std::size_t i, std::span<double> out) const override {
-    if (data_.samples.classes.empty())
-      return to_users_units(data_.samples.targets.rows.values(row(i)), out);
-    std::ranges::fill(out, 0);
-    out[data_.samples.labels[row(i)]] = 1;
-  }
+  explicit NetworkEvaluator(const NetworkShard& own)
+      : Evaluator(own), own_(own), data_(own.network), units_(data_.scaling.targets) {}
 
   bool forward(std::size_t i, View x, std::span<double> out) override {
-    to_users_units(view_of(data_.layers.forward(x, input(i))), out);
+    to_users_units(units_, view_of(data_.layers.forward(x, input(own_.row(i)))), out);
     return true;
   }
 
   bool add_adjoint(std::size_t i, View x, std::span<const double> w, MutableView out) override {
     std::vector<double> scaled(w.size());
-    for (std::size_t k = 0; k < w.size(); ++k) scaled[k] = w[k] / units().factor[k];
-    data_.layers.add_adjoint(x, input(i), scaled, out);
+    for (std::size_t k = 0; k < w.size(); ++k) scaled[k] = w[k] / units_.factor[k];
+    data_.layers.add_adjoint(x, input(own_.row(i)), scaled, out);
     return true;
   }
 
   void weigh(std::size_t /*i*/, std::span<double> r) override {
-    for (std::size_t k = 0; k < r.size(); ++k) r[k] *= units().factor[k] * units().factor[k];
-  }
-  [[nodiscard]] double weight_trace(std::size_t /*i*/) const override {
-    return squared_norm(view_of(units().factor));
+    for (std::size_t k = 0; k < r.size(); ++k) r[k] *= units_.factor[k] * units_.factor[k];
   }
 
   void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
                   Bounds bounds) override {
-    if (bounds.any()) return Problem::take_steps(stepper, equations, x, bounds);
+    if (bounds.any()) return Evaluator::take_steps(stepper, equations, x, bounds);
     fused_steps(data_, stepper, equations, x);
   }
 
-  Measurement measure(View x, bool thorough) override {
-    Measurement total = scorer_.measure(x, thorough, start);
-    if (!std::isfinite(total.residual_square)) sweep(x, {});  // it names the equation
-    return total;
+  Measurement sweep(View x, MutableView gradient) override {
+    return measure(x, true, [&](std::size_t row, const std::vector<double>& residual) {
+      if (gradient.size != 0) data_.layers.add_adjoint(x, input(row), residual, gradient);
+    });
   }
-  [[nodiscard]] Metrics metrics(const Measurement& total) const override {
-    return scorer_.metrics(total);
-  }
-
-  Attachments attachments(View x, const Measurement& total) override {
-    Attachments model = store_model(data_, x);
-    scorer_.attach(total, model);
-    return model;
+  Measurement survey(View x) override {
+    return measure(x, false, [](std::size_t /*row*/, const std::vector<double>& /*residual*/) {});
   }
 
  private:
-  [[nodiscard]] std::size_t row(std::size_t i) const { return data_.samples.sets[train][i]; }
-  [[nodiscard]] const Affine& units() const { return data_.scaling.targets; }
+  Measurement measure(View x, bool thorough, const Scorer::ResidualAction& on_training_row) {
+    if (!first_squares_) first_squares_ = own_.scorer->squares_at(own_.start());
+    Measurement total = own_.scorer->measure(x, thorough, *first_squares_, on_training_row);
+    if (!std::isfinite(total.residual_square)) Evaluator::sweep(x, {});  // it names the equation
+    return total;
+  }
 
-  [[nodiscard]] std::vector<double> input(std::size_t i) const {
+  [[nodiscard]] std::vector<double> input(std::size_t row) const {
     std::vector<double> z(data_.layers.widths[0]);
     if (!data_.scaling.shift.empty()) add_scaled(-1, view_of(data_.scaling.shift), view_of(z));
-    data_.samples.inputs.rows.for_each_in(row(i),
-                                          [&](std::size_t j, double value) { z[j] += value; });
+    data_.samples.inputs.rows.for_each_in(row, [&](std::size_t j, double value) { z[j] += value; });
     return z;
   }
 
-  void to_users_units(View scaled, std::span<double> out) const {
-    copy(scaled, view_of(out));
-    for (std::size_t k = 0; k < out.size(); ++k)
-      out[k] = out[k] / units().factor[k] + units().centre[k];
-  }
-
-  NetworkData data_;
-  Scorer scorer_;
+  const NetworkShard& own_;
+  const NetworkData& data_;
+  const Affine& units_;
+  std::optional<Scorer::Squares> first_squares_;
 };
-
-std::optional<Set> selection_set(Job& job, const Samples& samples) {
-  const std::string choice =
-      job.text_or("problem.select", samples.totals[validation] > 0 ? "validation" : "last");
-  if (choice == "last") return std::nullopt;
-  const Set set = choice == "test" ? test : validation;
-  if (samples.totals[set] == 0)
-    throw job.error_at("problem.select",
-                       fmt::format("there are no {0} rows; set problem.{0}_rows", choice));
-  return set;
-}
-
-Description describe(const NetworkData& data, Precision precision, std::size_t workers) {
-  const Samples& samples = data.samples;
-  Description description{
-      .equations = samples.totals[train], .precision = precision, .has_metrics = true};
-  description.set_shape({data.layers.unknowns()});
-  description.defaults = network_defaults(data, workers);
-  for (const Set set : {train, validation, test})
-    description.facts[fmt::format("rows.{}", set_names[set])] =
-        static_cast<double>(samples.totals[set]);
-  description.facts["rows.dropped"] = static_cast<double>(samples.dropped);
-  description.notes.push_back(fmt::format(
-      "layers {}; rows: {} train, {} validation, {} test, {} dropped for missing values",
-      format_shape(data.layers.widths), samples.totals[train], samples.totals[validation],
-      samples.totals[test], samples.dropped));
-  description.notes.insert(description.notes.end(), samples.notes.begin(), samples.notes.end());
-  return description;
-}
 
 }  // namespace
 
-std::unique_ptr<Problem> load_network(Job& job, Collective& collective) {
-  job.require("problem.task", R"("classify" or "regress")");
-  const Precision precision = chosen_precision(job, Precision::f32);
-  NetworkData data{activations_of(job), load_samples(job, collective, precision), {}};
-  std::vector<std::size_t>& widths = data.layers.widths;
-  widths.push_back(data.samples.inputs.rows.columns);
-  for (const double width : job.numbers("problem.hidden"))
-    widths.push_back(static_cast<std::size_t>(width));
-  widths.push_back(data.samples.outputs());
-  double weights = 0;
-  for (std::size_t layer = 0; layer < data.layers.count(); ++layer)
-    weights += claimed_count({widths[layer] + 1, widths[layer + 1]});
-  require_memory(6 * weights * static_cast<double>(bytes_of(precision)),
-                 fmt::format("a network of {} with {:.0f} weights", format_shape(widths), weights));
+void NetworkShard::data(std::size_t i, std::span<double> out) const {
+  const Samples& samples = network.samples;
+  if (samples.classes.empty())
+    return to_users_units(network.scaling.targets, samples.targets.rows.values(row(i)), out);
+  std::ranges::fill(out, 0);
+  out[samples.labels[row(i)]] = 1;
+}
 
-  const bool has_linear_output = data.layers.output.kind == Activation::Kind::linear;
-  data.scaling =
-      scale_samples(job, data.samples, collective, is_linear_regression(data), has_linear_output);
-  const auto selects_on = selection_set(job, data.samples);
-  const Description description = describe(data, precision, collective.share.count);
-  auto network = std::make_unique<Network>(std::move(data), job.text("problem.decide") == "max-abs",
-                                           selects_on);
-  network->description = description;
-  network->start = [&parts = network->parts(), precision, seed = chosen_seed(job),
-                    uniform = job.text("problem.init") == "uniform"] {
-    return random_start(parts, precision, seed, uniform);
-  };
-  return network;
+std::unique_ptr<Evaluator> NetworkShard::evaluator() const {
+  return std::make_unique<NetworkEvaluator>(*this);
 }
 
 }  // namespace psgd

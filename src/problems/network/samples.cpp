@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "network/labels.hpp"
-#include "problem/common_options.hpp"
 
 namespace psgd {
 namespace {
@@ -104,60 +103,42 @@ struct OpenedRows {
   std::size_t array_targets = 0;
 };
 
-/// `prefix` is "problem." or "problem.test_".
-OpenedRows open_rows(const Job& job, const std::string& prefix, const TableHints& hints) {
-  if (const auto table = job.source(prefix + "table")) {
-    for (const char* key : {"inputs", "targets"}) {
-      if (job.given(prefix + key))
-        throw job.error_at(prefix + key,
-                           fmt::format("give either arrays or {}table, not both", prefix));
-    }
-    return {open_table(*table, hints)};
-  }
-  auto inputs = open_array(job.required_source(
-      prefix + "inputs",
-      fmt::format("an array with a sample in each row, or set {}table", prefix)));
-  auto targets = open_array(
-      job.required_source(prefix + "targets", "an array with the target of each sample"));
+OpenedRows open_rows(const RowFiles& files, const TableHints& hints) {
+  if (!files.targets) return {open_table(files.inputs, hints)};
+  auto inputs = open_array(files.inputs);
+  auto targets = open_array(*files.targets);
   const std::size_t width = inputs->shape.empty() || inputs->shape[0] == 0
                                 ? 0
                                 : element_count(inputs->shape) / inputs->shape[0];
   OpenedRows opened{open_array_rows(std::move(inputs), std::move(targets), hints)};
   opened.array_targets = opened.table->layout.columns.size() - width;
-  for (const char* key : {"problem.target", "problem.features", "problem.ignore"}) {
-    if (job.given(key) && prefix == "problem.")
-      throw job.error_at(
-          key, "this chooses columns of problem.table, and the job has arrays; remove it");
-  }
+
   return opened;
 }
 
-void split_rows(const Job& job, Samples& samples, std::uint64_t rows) {
-  const auto asked = [&](std::string_view key) {
-    const double value = job.number(key).value_or(0);
-    if (value >= 1 && value != std::floor(value))
-      throw job.error_at(key, "give a whole number of rows, or a fraction below 1");
+void split_rows(const NetworkOptions& options, Samples& samples, std::uint64_t rows) {
+  const auto asked = [&](Set set) {
+    const double value = options.rows[set];
     return static_cast<std::uint64_t>(
         value >= 1 || value == 0 ? std::min(value, 1e18)
                                  : std::max(1.0, std::round(value * static_cast<double>(rows))));
   };
   auto& totals = samples.totals;
-  totals = {asked("problem.train_rows"), asked("problem.validation_rows"),
-            asked("problem.test_rows")};
+  totals = {asked(train), asked(validation), asked(test)};
   const std::uint64_t held = totals[validation] + totals[test];
   // Fractions that add up to 1 may round to a row too many.
-  if (held < rows && (totals[train] == 0 ||
-                      (job.number("problem.train_rows") < 1 && totals[train] + held <= rows + 2))) {
+  if (held < rows &&
+      (totals[train] == 0 || (options.rows[train] < 1 && totals[train] + held <= rows + 2))) {
     totals[train] = std::min(totals[train] == 0 ? rows : totals[train], rows - held);
   }
   if (totals[train] == 0 || totals[train] + held > rows) {
     throw input_error(
         "{}: train_rows, validation_rows and test_rows ask for {} rows, but the data has {} usable "
         "ones; lower them",
-        job.file().string(), std::max<std::uint64_t>(totals[train], 1) + held, rows);
+        options.job_name(), std::max<std::uint64_t>(totals[train], 1) + held, rows);
   }
-  const bool shuffled = job.text("problem.split") == "random" && totals[train] < rows;
-  const Permutation shuffle(rows, Random(chosen_seed(job), Purpose::split), 0);
+  const bool shuffled = options.splits_at_random && totals[train] < rows;
+  const Permutation shuffle(rows, Random(options.seed, Purpose::split), 0);
   samples.sets[train].reserve(samples.numbers.size());
   for (std::size_t row = 0; row < samples.numbers.size(); ++row) {
     const std::uint64_t place = shuffled ? shuffle(samples.numbers[row]) : samples.numbers[row];
@@ -171,7 +152,7 @@ void split_rows(const Job& job, Samples& samples, std::uint64_t rows) {
 }
 
 /// Numbers the features of LIBSVM text from 0, and zeroes those that the job leaves out.
-void finish_libsvm(const Job& job, Samples& samples, Collective& collective) {
+void finish_libsvm(const NetworkOptions& options, Samples& samples, Collective& collective) {
   RowMatrix& rows = samples.inputs.rows;
   const std::span indices(rows.indices(), rows.entries());
   samples.columns.first_index =
@@ -182,22 +163,23 @@ void finish_libsvm(const Job& job, Samples& samples, Collective& collective) {
       static_cast<std::size_t>(collective.max(indices.empty() ? 0 : std::ranges::max(indices))) + 1;
   require_memory(200 * static_cast<double>(rows.columns),
                  fmt::format("a table with {} features", rows.columns));
-  const std::vector<bool> used = used_features(job, rows.columns);
+  const std::vector<bool> used = used_features(options, rows.columns);
   rows.values().visit([&](auto values) {
     for (std::size_t k = 0; k < values.size(); ++k) values[k] = used[indices[k]] ? values[k] : 0;
   });
 }
 
-void finish_classes(const Job& job, Samples& samples, const Collector& collector,
+void finish_classes(const NetworkOptions& options, Samples& samples, const Collector& collector,
                     Collective& collective) {
   samples.classes = collector.label_index.agree(samples.labels, collective);
   if (samples.classes.size() < 2)
-    throw job.error_at("problem.task", "every row has the label \"" + excerpt(samples.classes[0]) +
-                                           "\"; there is nothing to classify");
+    throw options.error_at("problem.task", "every row has the label \"" +
+                                               excerpt(samples.classes[0]) +
+                                               "\"; there is nothing to classify");
   if (samples.classes.size() > 50 && 2 * samples.classes.size() > samples.totals[train] +
                                                                       samples.totals[validation] +
                                                                       samples.totals[test]) {
-    throw job.error_at(
+    throw options.error_at(
         "problem.task",
         fmt::format(
             R"(the target has {} different labels, most of them once; if it is a quantity, use "regress")",
@@ -207,35 +189,30 @@ void finish_classes(const Job& job, Samples& samples, const Collector& collector
 
 }  // namespace
 
-Samples load_samples(Job& job, Collective& collective, Precision precision) {
-  const TableHints hints = hints_from(job);
-  const OpenedRows main = open_rows(job, "problem.", hints);
+Samples load_samples(const NetworkOptions& options, Collective& collective) {
+  const Precision precision = options.precision;
+  const OpenedRows main = open_rows(options.training, options.hints);
   Samples samples;
-  samples.columns = choose_columns(job, *main.table, main.array_targets);
+  samples.columns = choose_columns(options, *main.table, main.array_targets);
   const ColumnChoice& choice = samples.columns.choice;
   samples.inputs.rows = RowMatrix(precision, choice.features.size(), main.table->is_sparse);
   samples.targets.rows = RowMatrix(precision, choice.targets.size(), false);
 
-  const bool has_test_file = job.given("problem.test_table") || job.given("problem.test_inputs") ||
-                             job.given("problem.test_targets");
-  if (has_test_file && job.number("problem.test_rows") > 0)
-    throw job.error_at("problem.test_rows",
-                       "the job has a test file already; remove one of the two");
-  const OpenedRows tests = has_test_file ? open_rows(job, "problem.test_", hints) : OpenedRows{};
+  const OpenedRows tests = options.tests ? open_rows(*options.tests, options.hints) : OpenedRows{};
   const ColumnChoice test_choice =
-      has_test_file ? match_columns(samples.columns, *tests.table, true, tests.array_targets)
+      options.tests ? match_columns(samples.columns, *tests.table, true, tests.array_targets)
                     : choice;
 
   Collector collector(samples, collective);
-  split_rows(job, samples, collector.collect(*main.table, choice));
-  if (has_test_file) {
+  split_rows(options, samples, collector.collect(*main.table, choice));
+  if (options.tests) {
     const std::size_t first = samples.numbers.size();
     samples.totals[test] = collector.collect(*tests.table, test_choice);
     for (std::size_t row = first; row < samples.numbers.size(); ++row)
       samples.sets[test].push_back(checked_cast<std::uint32_t>(row));
   }
-  if (main.table->layout.is_libsvm) finish_libsvm(job, samples, collective);
-  if (choice.target_is_label) finish_classes(job, samples, collector, collective);
+  if (main.table->layout.is_libsvm) finish_libsvm(options, samples, collective);
+  if (choice.target_is_label) finish_classes(options, samples, collector, collective);
   samples.inputs.origin.resize(samples.inputs.rows.columns);
   samples.targets.origin.resize(samples.targets.rows.columns);
   return samples;

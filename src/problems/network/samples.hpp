@@ -8,12 +8,8 @@
 #include "base/collective.hpp"
 #include "network/columns.hpp"
 #include "numerics/row_matrix.hpp"
-#include "options/job.hpp"
 
 namespace psgd {
-
-enum Set : std::uint8_t { train, validation, test };
-constexpr std::array<const char*, 3> set_names{"train", "validation", "test"};
 
 /// Columns of numbers in the working precision.
 struct Block {
@@ -41,6 +37,6 @@ struct Samples {
   }
 };
 
-Samples load_samples(Job& job, Collective& collective, Precision precision);
+Samples load_samples(const NetworkOptions& options, Collective& collective);
 
 }  // namespace psgd

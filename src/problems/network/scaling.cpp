@@ -190,26 +190,26 @@ void measure_norms(const Samples& samples, Collective& collective, Scaling& scal
 
 }  // namespace
 
-Scaling scale_samples(const Job& job, Samples& samples, Collective& collective,
-                      bool is_linear_model, bool has_linear_output) {
-  const std::string mode = job.text("problem.scale").value_or("factor");
+Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collective& collective,
+                      bool is_linear_model) {
+  const Scale mode = options.scale;
   const Rows& rows = samples.sets[train];
   const auto count = static_cast<double>(samples.totals[train]);
   Block& inputs = samples.inputs;
   const std::size_t width = inputs.rows.columns;
   if (inputs.rows.is_sparse() && width <= 64) inputs.rows = inputs.rows.converted();
   const bool whitens =
-      mode == "auto" && is_linear_model && !inputs.rows.is_sparse() && width <= 1024;
+      mode == Scale::automatic && is_linear_model && !inputs.rows.is_sparse() && width <= 1024;
 
   Statistics statistics;
   find_means(inputs, rows, count, collective, statistics);
   if (!whitens) find_bases(inputs, rows, count, collective, statistics);
-  const double factor = mode == "max-norm" ? 1 / largest_norm(inputs, rows, collective)
-                                           : job.number("problem.scale").value_or(1);
+  const double factor =
+      mode == Scale::max_norm ? 1 / largest_norm(inputs, rows, collective) : options.scale_factor;
   Scaling scaling;
-  scaling.inputs = whitens || mode == "standard" ? standardising(statistics)
-                   : mode == "auto"              ? tempered(statistics)
-                                                 : uniform_scale(width, factor);
+  scaling.inputs = whitens || mode == Scale::standard ? standardising(statistics)
+                   : mode == Scale::automatic         ? tempered(statistics)
+                                                      : uniform_scale(width, factor);
   // A LIBSVM feature that is left out, or never seen, must not count in a prediction either.
   for (std::size_t j = 0; j < width && samples.columns.count == 0; ++j) {
     if (statistics.mean[j] == 0 && statistics.deviation[j] == 0) scaling.inputs.factor[j] = 0;
@@ -222,11 +222,12 @@ Scaling scale_samples(const Job& job, Samples& samples, Collective& collective,
   }
   measure_norms(samples, collective, scaling);
 
-  scaling.targets =
-      uniform_scale(samples.outputs(), mode == "max-norm" && samples.classes.empty() ? factor : 1);
+  scaling.targets = uniform_scale(samples.outputs(),
+                                  mode == Scale::max_norm && samples.classes.empty() ? factor : 1);
   if (!samples.classes.empty()) return scaling;
   // Any other output has a range, which the user has chosen to fit the targets as they are.
-  if (has_linear_output && (mode == "auto" || mode == "standard")) {
+  if (options.output.kind == Activation::Kind::linear &&
+      (mode == Scale::automatic || mode == Scale::standard)) {
     Statistics of_targets;
     find_means(samples.targets, rows, count, collective, of_targets);
     scaling.targets = standardising(of_targets);

@@ -32,7 +32,7 @@ struct Scaling {
 };
 
 /// Scales the samples in place, and stores the inputs dense or sparse as suits them.
-Scaling scale_samples(const Job& job, Samples& samples, Collective& collective,
-                      bool is_linear_model, bool has_linear_output);
+Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collective& collective,
+                      bool is_linear_model);
 
 }  // namespace psgd

@@ -32,8 +32,8 @@ std::size_t decide(std::span<const double> outputs, bool by_magnitude) {
          outputs.begin();
 }
 
-Scorer::Scorer(const NetworkData& data, bool by_magnitude, std::optional<Set> selects_on)
-    : data_(data),
+Scorer::Scorer(NetworkData own, bool by_magnitude, std::optional<Set> selects_on)
+    : data(std::move(own)),
       by_magnitude_(by_magnitude),
       selects_on_(selects_on),
       shown_(data.samples.totals[test] > 0         ? test
@@ -41,31 +41,35 @@ Scorer::Scorer(const NetworkData& data, bool by_magnitude, std::optional<Set> se
                                                    : train),
       watched_{{{}, data.samples.sets[validation], data.samples.sets[test]}} {
   const std::vector<std::uint32_t>& training = data.samples.sets[train];
-  const std::size_t stride =
-      std::max<std::size_t>(1, data.samples.totals[train] / watched_training_rows);
+
   const Random random(0, Purpose::probe);
-  for (std::size_t first = 0; first < training.size(); first += stride) {
+  for (std::size_t first = 0; first < training.size(); first += stride()) {
     watched_[train].push_back(
-        training[first + random.index(first, std::min(stride, training.size() - first))]);
+        training[first + random.index(first, std::min(stride(), training.size() - first))]);
   }
 }
 
+std::size_t Scorer::stride() const {
+  return std::max<std::size_t>(1, data.samples.totals[train] / watched_training_rows);
+}
+
 bool Scorer::has_confusion() const {
-  return !data_.samples.classes.empty() && data_.samples.classes.size() <= 500;
+  return !data.samples.classes.empty() && data.samples.classes.size() <= 500;
 }
 
 void Scorer::for_each_score(View x, std::span<const std::uint32_t> chosen,
                             const std::function<void(std::size_t, const Score&)>& action) const {
-  const Samples& samples = data_.samples;
-  const Affine& units = data_.scaling.targets;
+  const Samples& samples = data.samples;
+  const Affine& units = data.scaling.targets;
   const std::size_t width = samples.outputs();
   std::vector<double> target(width);
+  std::vector<double> residual(width);
   if (chosen.empty()) return;
-  first_layer(data_, x, chosen, [&](Range batch, View sums) {
-    const std::vector<double> outputs = to_doubles(data_.layers.finish_batch(x, sums));
+  first_layer(data, x, chosen, [&](Range batch, View sums) {
+    const std::vector<double> outputs = to_doubles(data.layers.finish_batch(x, sums));
     for (std::size_t k = batch.begin; k < batch.end; ++k) {
       const std::span output(&outputs[(k - batch.begin) * width], width);
-      Score score;
+      Score score{residual};
       if (samples.classes.empty()) {
         samples.targets.rows.for_each_in(chosen[k],
                                          [&](std::size_t j, double value) { target[j] = value; });
@@ -74,7 +78,7 @@ void Scorer::for_each_score(View x, std::span<const std::uint32_t> chosen,
         score.decision = decide(output, by_magnitude_);
       }
       for (std::size_t j = 0; j < width; ++j) {
-        const double r = output[j] - target[j];
+        const double r = residual[j] = output[j] - target[j];
         const double y = target[j] / units.factor[j] + units.centre[j];
         score.scaled_square += r * r;
         score.square += r * r / (units.factor[j] * units.factor[j]);
@@ -88,7 +92,7 @@ void Scorer::for_each_score(View x, std::span<const std::uint32_t> chosen,
 
 void Scorer::add(Set set, std::size_t row, const Score& score, bool thorough,
                  Measurement& total) const {
-  const Samples& samples = data_.samples;
+  const Samples& samples = data.samples;
   double* sums = &total.sums[std::size_t{set} * sum_count];
   sums[rows] += 1;
   sums[squares] += score.square;
@@ -109,38 +113,39 @@ void Scorer::add(Set set, std::size_t row, const Score& score, bool thorough,
   }
 }
 
-Measurement Scorer::measure(View x, bool thorough, const std::function<Vector()>& start) {
-  bool is_start = false;
-  if (!std::exchange(knows_start_, true)) {
-    const Vector first = start();
-    is_start = squared_distance(first, x) == 0;
-    for (const Set set : {train, validation, test}) {
-      first_squares_[set].resize(watched_[set].size());
-      if (!is_start)
-        for_each_score(first, watched_[set], [&](std::size_t k, const Score& score) {
-          first_squares_[set][k] = score.square;
-        });
-    }
+Scorer::Squares Scorer::squares_at(View x) const {
+  Squares found;
+  for (const Set set : {train, validation, test}) {
+    for_each_score(x, watched_[set], [&](std::size_t /*k*/, const Score& score) {
+      found[set].push_back(score.square);
+    });
   }
-  Measurement total;
-  const std::size_t classes = thorough && has_confusion() ? data_.samples.classes.size() : 0;
+  return found;
+}
+
+Measurement Scorer::measure(View x, bool thorough, const Squares& first,
+                            const ResidualAction& on_training_row) const {
+  Measurement total{.is_partial = !thorough};
+  const auto take = [&](Set set, std::size_t row, const Score& score) {
+    add(set, row, score, thorough, total);
+    if (set == train) on_training_row(row, score.scaled_residual);
+  };
+  const std::size_t classes = thorough && has_confusion() ? data.samples.classes.size() : 0;
   total.sums.resize(std::size_t{3} * sum_count + classes * classes);
-  const std::vector<std::uint32_t>& training = data_.samples.sets[train];
+  const std::vector<std::uint32_t>& training = data.samples.sets[train];
   const bool in_full = thorough && watched_[train].size() < training.size();
   for (const Set set : {train, validation, test}) {
     for_each_score(x, watched_[set], [&](std::size_t k, const Score& score) {
-      if (set != train || !in_full) add(set, watched_[set][k], score, thorough, total);
-      if (is_start) first_squares_[set][k] = score.square;
-      if (first_squares_[set][k] == 0) return;
+      if (set != train || !in_full) take(set, watched_[set][k], score);
+      if (first[set][k] == 0) return;
       total.sums[std::size_t{set} * sum_count + relative] +=
-          std::sqrt(score.square / first_squares_[set][k]);
+          std::sqrt(score.square / first[set][k]);
       total.sums[std::size_t{set} * sum_count + relative_rows] += 1;
     });
   }
   if (in_full)
-    for_each_score(x, training, [&](std::size_t k, const Score& score) {
-      add(train, training[k], score, true, total);
-    });
+    for_each_score(x, training,
+                   [&](std::size_t k, const Score& score) { take(train, training[k], score); });
   const double to_all =
       training.empty() ? 0 : static_cast<double>(training.size()) / total.sums[rows];
   total.residual_square = to_all * total.sums[squares];
@@ -150,10 +155,10 @@ Measurement Scorer::measure(View x, bool thorough, const std::function<Vector()>
 
 Metrics Scorer::metrics(const Measurement& total) const {
   Metrics found;
-  const auto outputs = static_cast<double>(data_.samples.outputs());
-  const bool classifies = !data_.samples.classes.empty();
+  const auto outputs = static_cast<double>(data.samples.outputs());
+  const bool classifies = !data.samples.classes.empty();
   for (const Set set : {train, validation, test}) {
-    if (data_.samples.totals[set] == 0) continue;
+    if (data.samples.totals[set] == 0) continue;
     const double* sums = &total.sums[std::size_t{set} * sum_count];
     const std::string name = set_names[set];
     if (classifies) found[name + "_accuracy"] = sums[correct] / sums[rows];
@@ -169,7 +174,7 @@ Metrics Scorer::metrics(const Measurement& total) const {
 
 void Scorer::attach(const Measurement& total, Attachments& attachments) const {
   const std::string name = set_names[shown_];
-  const std::size_t classes = data_.samples.classes.size();
+  const std::size_t classes = data.samples.classes.size();
   if (has_confusion()) {
     attachments.arrays[name + "/confusion"] = {
         {classes, classes},

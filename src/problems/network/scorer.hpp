@@ -12,13 +12,25 @@ namespace psgd {
 /// The class that a network's outputs name.
 std::size_t decide(std::span<const double> outputs, bool by_magnitude);
 
-/// Measures a network on the training, validation and test rows.
+/// Holds a network's rows, and measures it on the training, validation and test sets.
 class Scorer {
  public:
-  Scorer(const NetworkData& data, bool by_magnitude, std::optional<Set> selects_on);
+  Scorer(NetworkData own, bool by_magnitude, std::optional<Set> selects_on);
 
-  /// The relative residuals compare with `start`, which is asked for only once.
-  Measurement measure(View x, bool thorough, const std::function<Vector()>& start);
+  const NetworkData data;
+
+  /// A routine evaluation looks at one training row in this many.
+  [[nodiscard]] std::size_t stride() const;
+
+  /// The squared residual of each watched row, by set.
+  using Squares = std::array<std::vector<double>, 3>;
+  [[nodiscard]] Squares squares_at(View x) const;
+
+  /// Takes a row and its residual in the scaled units.
+  using ResidualAction = std::function<void(std::size_t, const std::vector<double>&)>;
+  /// The relative residuals compare with `first`.
+  [[nodiscard]] Measurement measure(View x, bool thorough, const Squares& first,
+                                    const ResidualAction& on_training_row) const;
 
   [[nodiscard]] Metrics metrics(const Measurement& total) const;
   /// The confusion matrix and the errors of single samples, from a thorough measurement.
@@ -27,6 +39,7 @@ class Scorer {
  private:
   /// Of one sample; squares are of norms, in the target's units unless `scaled`.
   struct Score {
+    const std::vector<double>& scaled_residual;
     double square = 0;
     double scaled_square = 0;
     double target_square = 0;
@@ -38,14 +51,11 @@ class Scorer {
   void add(Set set, std::size_t row, const Score& score, bool thorough, Measurement& total) const;
   [[nodiscard]] bool has_confusion() const;
 
-  const NetworkData& data_;
   bool by_magnitude_;
   std::optional<Set> selects_on_;
   Set shown_;  ///< the set that the report looks at closely
   /// The rows of a routine evaluation: all held-out rows, and a sample of many training rows.
   std::array<std::vector<std::uint32_t>, 3> watched_;
-  std::array<std::vector<double>, 3> first_squares_;
-  bool knows_start_ = false;
 };
 
 }  // namespace psgd

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "network/fused.hpp"
-#include "problem/description.hpp"
+#include "problem/defaults.hpp"
 
 // The choices that spare the user any tuning. All depend on the data only through the scaled rows.
 namespace psgd {

@@ -1,1 +1,1 @@
-psgd_module(plugin USES psgd_problem HIDES psgd::plugin ${CMAKE_DL_LIBS})
+psgd_module(plugin USES psgd_kind HIDES psgd::plugin ${CMAKE_DL_LIBS})

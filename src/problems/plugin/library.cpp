@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <atomic>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -10,7 +9,7 @@
 namespace psgd {
 namespace {
 
-std::atomic<const Library*> running{nullptr};
+thread_local const Library* running = nullptr;  // exit handlers run on the thread that exits
 
 }  // namespace
 
@@ -30,13 +29,12 @@ void Library::on_exit() {
   std::_Exit(static_cast<int>(ExitCode::solver_failed));
 }
 
-Library::Library(const Job& job, Share share) : rank_(share.is_server() ? 0 : share.index + 1) {
-  const Source source = job.required_source("problem.library", "the plugin's shared library");
-  label = source.files().front().string();
+Library::Library(const PluginOptions& options, Share share)
+    : label(options.library.string()), rank_(share.is_server() ? 0 : share.index + 1) {
   [[maybe_unused]] static const int registered = std::atexit(on_exit);
   enter(std::nullopt);
   // Never closed: a plugin's run-time libraries may have threads and exit handlers of their own.
-  void* handle = dlopen(std::filesystem::absolute(source.path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* handle = dlopen(std::filesystem::absolute(options.library).c_str(), RTLD_NOW | RTLD_LOCAL);
   running = nullptr;
   if (handle == nullptr)
     throw input_error(
@@ -66,10 +64,10 @@ Library::Library(const Job& job, Share share) : rank_(share.is_server() ? 0 : sh
   find(values, "psgd_values", false);
   find(delta, "psgd_delta", false);
   find(start, "psgd_start", false);
-  find(touched, "psgd_touched", false);
+  find(touched_, "psgd_touched", false);
   find(close_, "psgd_close", false);
 
-  collect_options(job);
+  collect_options(options.own);
   setup_ = {static_cast<std::int64_t>(share.index), static_cast<std::int64_t>(share.count),
             options_.data(), std::ssize(options_), message_.data()};
   sizes = {.values = 1, .lower = -HUGE_VAL, .upper = HUGE_VAL};
@@ -85,11 +83,9 @@ Library::~Library() {
   running = nullptr;
 }
 
-void Library::collect_options(const Job& job) {
-  constexpr std::string_view prefix = "problem.options.";
+void Library::collect_options(const Values& own) {
   const auto keep = [&](std::string text) { return texts_.emplace_back(std::move(text)).c_str(); };
-  for (const auto& [key, value] : job.values()) {
-    if (!key.starts_with(prefix)) continue;
+  for (const auto& [key, value] : own) {
     std::vector<double>& numbers = numbers_.emplace_back();
     for (const Scalar& item : value.items) {
       if (const auto* flag = std::get_if<bool>(&item)) numbers.push_back(*flag ? 1 : 0);
@@ -97,12 +93,30 @@ void Library::collect_options(const Job& job) {
     }
     const std::string text =
         value.single<std::string>() != nullptr ? *value.single<std::string>() : to_toml(value);
-    options_.push_back({keep(key.substr(prefix.size())), keep(text),
-                        keep((value.base / text).string()), numbers.data(), std::ssize(numbers)});
+    options_.push_back({keep(key), keep(text), keep((value.base / text).string()), numbers.data(),
+                        std::ssize(numbers)});
   }
 }
 
+bool Library::append_touched(std::size_t id, std::vector<Range>& ranges) {
+  if (touched_ == nullptr) return false;
+  const std::int64_t* pairs = nullptr;
+  std::int64_t count = 0;
+  const std::lock_guard turn(mutex_);  // the pairs last only until the next call
+  enter(id);
+  leave(touched_(model_, static_cast<std::int64_t>(id), &pairs, &count), ExitCode::solver_failed);
+  for (std::int64_t k = 0; k < count; ++k, pairs += 2) {
+    if (pairs[0] < 0 || pairs[0] > pairs[1] || pairs[1] > sizes.unknowns) {
+      throw refusal(fmt::format("equation {} touches {} to {}, which is no part of x", id, pairs[0],
+                                pairs[1]));
+    }
+    ranges.push_back({static_cast<std::size_t>(pairs[0]), static_cast<std::size_t>(pairs[1])});
+  }
+  return count != 0;
+}
+
 void Library::call_start(double* x) {
+  const std::lock_guard turn(mutex_);
   enter(std::nullopt);
   leave(start(model_, x), ExitCode::solver_failed);
 }

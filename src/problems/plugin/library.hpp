@@ -4,19 +4,20 @@
 
 #include <array>
 #include <deque>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/share.hpp"
-#include "options/job.hpp"
+#include "plugin/options.hpp"
 
 namespace psgd {
 
-/// A plugin that is loaded and opened for one shard.
+/// A plugin that is loaded and opened for one shard. Calls from several threads take turns.
 class Library {
  public:
-  Library(const Job& job, Share share);
+  Library(const PluginOptions& options, Share share);
   ~Library();
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
@@ -31,23 +32,30 @@ class Library {
   decltype(&psgd_values) values = nullptr;
   decltype(&psgd_delta) delta = nullptr;
   decltype(&psgd_start) start = nullptr;
-  decltype(&psgd_touched) touched = nullptr;
 
   /// Calls a function of equation `id`. Returns false for "cannot evaluate", and throws on failure.
   template <class Function, class... Arguments>
   bool call(Function function, std::size_t id, Arguments... arguments) {
+    const std::lock_guard turn(mutex_);
     enter(id);
     return leave(function(model_, static_cast<std::int64_t>(id), arguments...),
                  ExitCode::solver_failed);
   }
   void call_start(double* x);
+  /// Appends the ranges of x that equation `id` depends on. Returns false if that is all of x.
+  bool append_touched(std::size_t id, std::vector<Range>& ranges);
+
+  [[nodiscard]] Error refusal(const std::string& fault) const {
+    return input_error("{}: {}; correct the plugin", label, fault);
+  }
 
  private:
-  void collect_options(const Job& job);
+  void collect_options(const Values& own);
   void enter(std::optional<std::size_t> equation);
   bool leave(int status, ExitCode code);
   static void on_exit();
 
+  std::mutex mutex_;
   std::size_t rank_;
   std::optional<std::size_t> equation_;
   std::deque<std::string> texts_;
@@ -56,6 +64,7 @@ class Library {
   std::array<char, PSGD_MESSAGE_SIZE + 1> message_{};
   psgd_setup setup_{};
   void* model_ = nullptr;
+  decltype(&psgd_touched) touched_ = nullptr;
   decltype(&psgd_close) close_ = nullptr;
 };
 

@@ -7,14 +7,10 @@
 namespace psgd {
 namespace {
 
-std::vector<double> evenly_spaced(Job& job, const Scan* scan) {
-  job.require("problem.angles.to", "the end of the angles");
-  if (scan == nullptr) job.require("problem.angles.count", "the number of views");
-  const double from = job.number_or("problem.angles.from", 0);
-  const double span = *job.number("problem.angles.to") - from;
-  const std::size_t count = job.count_or("problem.angles.count", scan != nullptr ? scan->views : 0);
-  const std::size_t gaps =
-      job.flag_or("problem.angles.endpoint", false) ? std::max<std::size_t>(1, count - 1) : count;
+std::vector<double> evenly_spaced(AngleOptions::Span given, std::size_t count) {
+  const double from = given.from;
+  const double span = given.to - from;
+  const std::size_t gaps = given.has_endpoint ? std::max<std::size_t>(1, count - 1) : count;
   require_memory(64 * static_cast<double>(count), "the list of angles");
   std::vector<double> angles(count);
   for (std::size_t k = 0; k < count; ++k)
@@ -22,7 +18,8 @@ std::vector<double> evenly_spaced(Job& job, const Scan* scan) {
   return angles;
 }
 
-void require_one_for_each_view(const Job& job, std::size_t count, const Scan& scan) {
+void require_one_for_each_view(const TomographyOptions& options, std::size_t count,
+                               const Scan& scan) {
   if (count == scan.views) return;
   const Shape& shape = scan.data().shape;
   const auto fitting = std::ranges::find(shape, count);
@@ -33,17 +30,18 @@ void require_one_for_each_view(const Job& job, std::size_t count, const Scan& sc
                 "axis {} has that length, so the axes look swapped: save the data with the views "
                 "first",
                 fitting - shape.begin() + 1);
-  throw job.error_at("problem.angles",
-                     fmt::format("there are {} angles, but {} has {} views (its shape is {}); {}",
-                                 count, scan.data().label, scan.views, format_shape(shape), hint));
+  throw options.error_at(
+      "problem.angles",
+      fmt::format("there are {} angles, but {} has {} views (its shape is {}); {}", count,
+                  scan.data().label, scan.views, format_shape(shape), hint));
 }
 
 }  // namespace
 
-std::vector<double> read_angles(Job& job, const Scan* scan) {
-  const auto source = job.given("problem.angles") || scan == nullptr ? job.source("problem.angles")
-                                                                     : scan->own_angles;
-  std::vector<double> angles = job.numbers("problem.angles");
+std::vector<double> read_angles(const TomographyOptions& options, const Scan* scan) {
+  const AngleOptions& given = options.angles;
+  const auto source = given.is_given || scan == nullptr ? given.file : scan->own_angles;
+  std::vector<double> angles = given.list;
   std::string stated;
   if (source) {
     const auto array = open_array(*source);
@@ -52,26 +50,26 @@ std::vector<double> read_angles(Job& job, const Scan* scan) {
                         format_shape(array->shape));
     angles = to_doubles(array->read_finite(Precision::f64));
     stated = lower_case(trim(array->unit().value_or("")));
-  } else if (angles.empty()) {
-    job.require("problem.angles", "a file of angles, or to { from = 0, to = 180 }");
-    angles = evenly_spaced(job, scan);
+  } else if (given.span) {
+    angles = evenly_spaced(*given.span, options.angle_count_or(scan != nullptr ? scan->views : 0));
+  } else if (!given.is_given) {
+    throw options.missing("problem.angles", "a file of angles, or to { from = 0, to = 180 }");
   }
-  if (scan != nullptr) require_one_for_each_view(job, angles.size(), *scan);
-  if (angles.empty()) throw job.error_at("problem.angles", "there are none");
+  if (scan != nullptr) require_one_for_each_view(options, angles.size(), *scan);
+  if (angles.empty()) throw options.error_at("problem.angles", "there are none");
 
   const double span = std::ranges::max(angles) - std::ranges::min(angles);
   const bool is_stated =
-      stated.starts_with("deg") || stated.starts_with("rad") || job.given("problem.angle_unit");
+      stated.starts_with("deg") || stated.starts_with("rad") || given.is_unit_given;
   if (!is_stated && span < 6.3 &&
       std::ranges::any_of(angles, [](double angle) { return angle != 0; })) {
-    throw job.error_at(
+    throw options.error_at(
         "problem.angles",
         fmt::format(
             R"(they span only {:.3g}, so their unit is ambiguous; set problem.angle_unit to "radians" or "degrees")",
             span));
   }
-  if (job.text_or("problem.angle_unit", stated.starts_with("rad") ? "radians" : "degrees") ==
-      "degrees") {
+  if (!options.are_radians_or(stated.starts_with("rad"))) {
     for (double& angle : angles) angle *= std::numbers::pi / 180;
   }
   return angles;

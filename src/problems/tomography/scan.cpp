@@ -35,14 +35,13 @@ void mark_stuck(std::span<Real> counts, std::size_t detectors, std::span<double>
 
 }  // namespace
 
-Scan::Scan(Job& job) {
-  Source source =
-      job.required_source("problem.data", "a Data Exchange file, or an array of projections");
+Scan::Scan(const TomographyOptions& options) {
+  Source source = *options.data;
   const bool is_exchange = (source.member.empty() || source.member.ends_with("exchange/data")) &&
-                           has_dataset(source.path, "/exchange/data");
+                           has_dataset(source, "/exchange/data");
   const auto own = [&](const std::string& name) {
-    return is_exchange && has_dataset(source.path, name) ? std::optional(Source{source.path, name})
-                                                         : std::nullopt;
+    return is_exchange && has_dataset(source, name) ? std::optional(Source{source.path, name})
+                                                    : std::nullopt;
   };
   if (is_exchange) source.member = "/exchange/data";
   data_ = open_array(source);
@@ -62,28 +61,28 @@ Scan::Scan(Job& job) {
   detectors = shape.back();
   own_angles = own("/exchange/theta");
 
-  const bool has_flat = job.given("problem.flat") || own("/exchange/data_white");
-  is_unlabelled = !has_flat && !job.given("problem.values");
-  const std::string values = job.text_or(
-      "problem.values", has_flat || job.given("problem.dark") ? "counts" : "attenuation");
-  takes_logarithm_ = values != "attenuation";
+  const bool has_flat = options.flat.is_given() || own("/exchange/data_white");
+  is_unlabelled = !has_flat && !options.are_values_named;
+  const ScanValues values = options.values_or(
+      has_flat || options.dark.is_given() ? ScanValues::counts : ScanValues::attenuation);
+  takes_logarithm_ = values != ScanValues::attenuation;
   flat_.level = 1;
-  if (values == "counts") {
+  if (values == ScanValues::counts) {
     if (!has_flat)
-      job.require("problem.flat",
-                  "the frames, or the count, without an object; counts mean nothing without them");
-    dark_ = open_field(job, "problem.dark", own("/exchange/data_dark"));
-    flat_ = open_field(job, "problem.flat", own("/exchange/data_white"));
-  } else if (job.given("problem.flat") || job.given("problem.dark")) {
-    throw job.error_at("problem.values",
-                       "dark and flat frames belong to \"counts\"; remove them, or this key");
+      throw options.missing(
+          "problem.flat",
+          "the frames, or the count, without an object; counts mean nothing without them");
+    dark_ = open_field(options.dark, own("/exchange/data_dark"));
+    flat_ = open_field(options.flat, own("/exchange/data_white"));
+  } else if (options.flat.is_given() || options.dark.is_given()) {
+    throw options.error_at("problem.values",
+                           "dark and flat frames belong to \"counts\"; remove them, or this key");
   }
 }
 
-Scan::Field Scan::open_field(const Job& job, std::string_view key,
-                             const std::optional<Source>& own) const {
-  const auto source = job.given(key) ? job.source(key) : own;
-  if (!source) return {nullptr, job.number(key).value_or(0)};
+Scan::Field Scan::open_field(const FieldOption& given, const std::optional<Source>& own) const {
+  const auto source = given.is_given() ? given.frames : own;
+  if (!source) return {nullptr, given.level.value_or(0)};
   Field field{open_array(*source)};
   const Shape& shape = field.frames->shape;
   const bool has_slices = shape.size() >= 2 && shape[shape.size() - 2] == slices;

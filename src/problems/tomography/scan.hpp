@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "arrays/array_source.hpp"
-#include "options/job.hpp"
+#include "tomography/options.hpp"
 
 namespace psgd {
 
 /// The files of a scan, which it turns into attenuation a few slices at a time.
 class Scan {
  public:
-  explicit Scan(Job& job);
+  explicit Scan(const TomographyOptions& options);
 
   std::size_t views = 0;
   std::size_t slices = 1;
@@ -34,7 +34,7 @@ class Scan {
     double level = 0;
   };
 
-  Field open_field(const Job& job, std::string_view key, const std::optional<Source>& own) const;
+  Field open_field(const FieldOption& given, const std::optional<Source>& own) const;
   std::vector<double> mean_of(Field& field, Range range) const;
 
   std::unique_ptr<ArraySource> data_;
@@ -44,6 +44,6 @@ class Scan {
 };
 
 /// In radians, one for each view of `scan`; without a scan, as many as the job gives.
-std::vector<double> read_angles(Job& job, const Scan* scan);
+std::vector<double> read_angles(const TomographyOptions& options, const Scan* scan);
 
 }  // namespace psgd

@@ -1,17 +1,38 @@
 #pragma once
 
-#include <memory>
-
-#include "options/job.hpp"
-#include "problem/problem.hpp"
+#include "problem/evaluator.hpp"
 #include "tomography/views.hpp"
 
 namespace psgd {
 
-/// One view of one slice is an equation. Low frequencies of the data norm may be weighted by a
-/// ramp, which makes different views nearly orthogonal; that is what lets many workers help.
-std::unique_ptr<Problem> make_tomography(Geometry geometry, Views views);
+/// Low frequencies of the data norm may be weighted by a ramp, which makes different views nearly
+/// orthogonal; that is what lets many workers help.
+class TomographyShard final : public Shard {
+ public:
+  TomographyShard(Geometry own_geometry, Views own_views);
 
-std::unique_ptr<Problem> load_tomography(Job& job, Collective& collective);
+  [[nodiscard]] std::size_t size() const override { return views.places.size(); }
+  [[nodiscard]] std::size_t id(std::size_t i) const override {
+    return views.places[i].slice * views.views + view(i);
+  }
+  [[nodiscard]] std::size_t values_in(std::size_t /*i*/) const override { return views.detectors; }
+  void data(std::size_t i, std::span<double> out) const override;
+  void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const override;
+  [[nodiscard]] std::vector<std::size_t> group_ends() const override;
+  [[nodiscard]] std::unique_ptr<Evaluator> evaluator() const override;
+
+  [[nodiscard]] std::size_t view(std::size_t i) const { return views.places[i].view; }
+  /// The part of x that holds the equation's slice.
+  [[nodiscard]] Range slice(std::size_t i) const;
+  /// Zeroes the values whose data cannot be used.
+  void leave_out(std::size_t i, std::span<double> values) const;
+  /// Sets the gains for a ramp up to `frequency`, in cycles across the detector. Returns their
+  /// mean.
+  double set_ramp(double frequency);
+
+  const Geometry geometry;
+  Views views;
+  std::vector<double> gains;  ///< by frequency; empty without a ramp
+};
 
 }  // namespace psgd

@@ -18,12 +18,17 @@ double part_of_projection(double views, double detectors, double misfit, double 
 
 }  // namespace
 
-std::optional<double> tune_tomography(Job& job, const Geometry& scan, double misfit,
-                                      Defaults& defaults) {
+std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorTraits> prior,
+                                      Problem& problem) {
+  Defaults& defaults = problem.defaults;
+  const Noise noise = problem.noise.value_or(Noise{});
+  // The norm of noise and model error over that of the data.
+  const double misfit =
+      problem.data_norm > 0 ? noise.misfit_ratio * noise.delta / problem.data_norm : 0;
   const auto views = static_cast<double>(scan.angles.size());
   const auto detectors = static_cast<double>(scan.detectors);
   const auto writers = static_cast<double>(*defaults.writers);
-  const double part = part_of_projection(views, detectors, misfit, defaults.misfit_over_noise);
+  const double part = part_of_projection(views, detectors, misfit, noise.misfit_ratio);
   const bool is_clean = part >= 1;
   const double ray_spacing = scan.detector_pixel *
                              (scan.is_fan() ? scan.source_to_origin / scan.source_to_detector : 1) /
@@ -37,12 +42,11 @@ std::optional<double> tune_tomography(Job& job, const Geometry& scan, double mis
       writers == 1 ? std::min(views, 128.0) : views / writers / (is_clean ? 12 : 4));
 
   // The ramp brings in fine detail sooner, and with it the noise. Views overlap below views / π
-  // cycles; a U-net is so slow in fine detail that it gains from more.
+  // cycles; a prior that is slow in fine detail gains from more.
   double ramp = is_clean ? detectors / 16 : (writers > 1 ? std::min(2.5 * part, 0.7) * writers : 0);
-  if (const auto prior = job.text("prior.kind"))
-    ramp = prior == "unet" ? views : views / std::numbers::pi;
+  if (prior) ramp = prior->is_slow_in_detail ? views : views / std::numbers::pi;
   ramp = std::min(ramp, detectors / 5);
-  return job.switchable_or("problem.ramp", ramp > 1 ? std::optional(ramp) : std::nullopt);
+  return ramp > 1 ? std::optional(ramp) : std::nullopt;
 }
 
 }  // namespace psgd

@@ -1,0 +1,1 @@
+psgd_module(passes USES psgd_algorithm)

@@ -1,0 +1,1 @@
+psgd_module(row_steps USES psgd_stepping)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "row_steps/sampler.hpp"
+#include "stepping/step_options.hpp"
+
+namespace psgd {
+
+/// How steps shrink once a run without a noise level finds that no x fits the data.
+enum class Cooling : std::uint8_t {
+  none,      ///< the run seeks no least-squares solution
+  by_theta,  ///< θ falls
+  by_cap,    ///< a cap on the step falls, until all equations weigh the same
+};
+
+struct RowStyle {
+  StepStyle step;
+  bool is_cyclic = false;
+  std::optional<double> fixed_step;  ///< its default, if that is not Landweber's
+};
+
+struct RowOptions {
+  StepRule rule;
+  Order order = Order::shuffle;
+  std::uint64_t seed = 0;
+  bool average = false;
+
+  Cooling cooling = Cooling::none;
+  Order settling_order = Order::shuffle;
+  /// Under sampling by norm, this shard's mean squared norm over the largest of any shard.
+  double shard_weight = 1;
+
+  std::size_t local_steps = 1;
+  double max_merge = 1;
+  bool lockstep = true;   ///< updates merge in a fixed order, and no worker computes ahead
+  bool balanced = false;  ///< every shard must get the same number of epochs
+};
+
+std::vector<Option> row_options();
+RowOptions read_row_options(const Planning& planning, const RowStyle& style);
+
+}  // namespace psgd

@@ -1,0 +1,131 @@
+#include "row_steps/row_steps.hpp"
+
+#include <cmath>
+
+#include "protocol/encoding.hpp"
+
+namespace psgd {
+
+RowSteps::RowSteps(const ServerContext& server, const RowOptions& options)
+    : Algorithm(server),
+      options_(options),
+      iterate_(state_, problem_.description(), problem_.defaults.average_power),
+      last_weights_(settings_.workers(), std::min(1.0, options.max_merge)) {}
+
+void RowSteps::exchange_state(StateArchive& archive) {
+  archive("drawn", drawn_);
+  iterate_.exchange_state(archive);
+  if (options_.cooling != Cooling::none) settling_.exchange_state(archive);
+}
+
+void RowSteps::begin() {
+  if (options_.average && !iterate_.has_average()) iterate_.restart_average();
+  schedule_.emplace(drawn_, state_, settings_, options_);
+  begin_workers();
+}
+
+void RowSteps::begin_workers() {
+  schedule_->forget_requests();
+  for (std::size_t worker = 0; worker < settings_.workers(); ++worker) {
+    const Begin order{schedule_->next_draw(worker), settling_.has_begun()};
+    dispatcher_.send(worker, {encode<RowTask>(order)}, {});
+  }
+}
+
+void RowSteps::hand_out() {
+  if (options_.lockstep && (dispatcher_.is_evaluating() || schedule_->outstanding() > 0)) return;
+  // In a run's first moments, who gets a core matters more than who is fast.
+  constexpr double first_moments = 0.1;
+  const bool hold_leaders =
+      options_.balanced || settling_.has_begun() || dispatcher_.seconds() < first_moments;
+  for (const auto& batch :
+       options_.lockstep ? schedule_->next_round() : schedule_->next_batches(hold_leaders)) {
+    const bool is_update_pending = batch.first_draw > drawn_[batch.worker];
+    const Assign assign{.first_draw = batch.first_draw,
+                        .count = batch.count,
+                        .version = state_.updates,
+                        .pending_weight = is_update_pending ? last_weights_[batch.worker] : 0,
+                        .cooling = settling_.cooling(),
+                        .typical_step = settling_.typical_step()};
+    dispatcher_.send(batch.worker, {encode<RowTask>(assign)},
+                     Payload(pack(state_.x, batch.region)));
+  }
+}
+
+void RowSteps::merge(std::size_t worker, const Reply& reply, const Payload& payload) {
+  auto message = decode<RowReply>(reply.body);
+  if (auto* request = std::get_if<Request>(&message)) {
+    // One from before the order of the equations changed is followed by another.
+    if (request->settling == settling_.has_begun())
+      schedule_->note_request(worker, std::move(request->region));
+    return;
+  }
+  auto& update = std::get<Update>(message);
+  if (!options_.lockstep) return apply(worker, update, payload.values);
+  round_steps_ += update.count;
+  round_.try_emplace(worker, std::move(update), payload);
+  if (round_steps_ < schedule_->outstanding()) return;
+  for (const auto& [sender, waiting] : std::exchange(round_, {}))
+    apply(sender, waiting.first, waiting.second.values);
+  round_steps_ = 0;
+}
+
+double RowSteps::weight_of(const Update& update, View d, std::uint64_t staleness) const {
+  if (!options_.rule.projective) return options_.max_merge;
+  // A limit below 1 is used where no half-space is proven to hold the solution. It was chosen for
+  // the usual staleness of one update from each other worker, so a staler update gets less.
+  const double lateness =
+      static_cast<double>(staleness + 1) / static_cast<double>(settings_.workers());
+  const double most = options_.max_merge / (options_.max_merge < 1 ? std::max(1.0, lateness) : 1);
+  return update.half_space.weight(update.scale * dot_over(update.region, state_.x, d), most);
+}
+
+void RowSteps::apply(std::size_t worker, const Update& update, View d) {
+  const std::uint64_t staleness = state_.updates - update.version;
+  double t = 0;
+  if (update.scale != 0) {
+    last_weights_[worker] = t = weight_of(update, d, staleness);
+    if (t > 0) iterate_.add(t * update.scale, d, update.region);
+  }
+  drawn_[worker] += update.count;
+  settling_.add(update.tally);
+  const auto count = static_cast<double>(update.count);
+  dispatcher_.count({.worker = worker,
+                     .done = {update.count, update.tally.skipped, update.tally.unevaluable},
+                     .equation = update.first_equation,
+                     .residual = std::sqrt(update.tally.residual_squares / count),
+                     .step = update.tally.lengths / count,
+                     .staleness = staleness,
+                     .t = t});
+}
+
+bool RowSteps::can_pause() const {
+  if (options_.lockstep || drawn_at_snapshot_.empty() || state_.done.steps >= settings_.stop.budget)
+    return true;
+  return schedule_->all_moved_since(drawn_at_snapshot_, state_.next_mark - snapshot_step_);
+}
+
+void RowSteps::note_snapshot() {
+  drawn_at_snapshot_ = drawn_;
+  snapshot_step_ = state_.done.steps;
+}
+
+std::optional<StopReason> RowSteps::review(const Snapshot& snapshot, double residual) {
+  if (options_.cooling == Cooling::none) return std::nullopt;
+  const bool had_begun = settling_.has_begun();
+  const bool at_rest = settling_.review(state_, settings_, iterate_, snapshot.x.values, residual);
+  if (at_rest && settings_.stop.algorithm_judges_stall) return StopReason::stalled;
+  if (had_begun != settling_.has_begun()) begin_workers();
+  return std::nullopt;
+}
+
+void RowSteps::return_to_snapshot() {
+  drawn_ = drawn_at_snapshot_;
+  if (iterate_.has_average()) iterate_.restart_average();
+}
+
+void RowSteps::describe(Facts& facts) const {
+  if (settling_.has_begun()) facts["least_squares"] = true;
+}
+
+}  // namespace psgd

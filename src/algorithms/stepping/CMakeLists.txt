@@ -1,0 +1,1 @@
+psgd_module(stepping USES psgd_algorithm)

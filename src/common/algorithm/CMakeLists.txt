@@ -1,0 +1,1 @@
+psgd_module(algorithm USES psgd_protocol psgd_run)

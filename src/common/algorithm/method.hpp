@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "algorithm/algorithm.hpp"
+#include "options/choices.hpp"
+
+namespace psgd {
+
+/// What the stopping rules, and `check`, must know of an algorithm.
+struct Pace {
+  std::uint64_t epoch_steps = 1;
+  /// Steps cease at this multiple of the noise level.
+  double least_tau = 1;
+  /// The default budget is never below this.
+  double least_epochs = 0;
+  /// It gains far less in an epoch than the kind's own method, so it is given longer to stall.
+  bool is_slow = false;
+  /// Its `review` takes the place of the default stall rule.
+  bool judges_stall = false;
+  /// Of the iterate, at the server's peak: x, a snapshot and a checkpoint, and its own.
+  double server_copies = 3;
+  std::string divergence_remedy = "check the model with psgd_mpi check";
+};
+
+/// An algorithm with its options settled for one problem.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+
+  [[nodiscard]] virtual Pace pace() const = 0;
+  /// Neither half may outlive the plan.
+  [[nodiscard]] virtual std::unique_ptr<Algorithm> algorithm(const ServerContext& server) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<TaskRunner> runner(Workspace& workspace) const = 0;
+};
+
+/// Every rank makes the plan at once, so it may measure the problem through `collective`.
+struct Planning {
+  Choices& choices;
+  const Problem& problem;
+  Collective& collective;
+  const std::vector<std::size_t>& shard_sizes;
+  std::vector<std::string>& notes;  ///< printed after loading
+};
+
+/// A value of `method.name`.
+struct Method {
+  std::string name;
+  std::vector<Option> options;  ///< methods may share some
+  std::function<std::unique_ptr<Plan>(const Planning&)> plan;
+};
+
+}  // namespace psgd

@@ -1,1 +1,0 @@
-psgd_module(method USES psgd_numerics)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "options/inputs.hpp"
+
+namespace psgd {
+
+/// A file, folder or pattern, and the name of an array inside it; or an array in memory.
+struct Source {
+  std::filesystem::path path;  ///< of an array in memory, its key
+  std::string member;
+  std::optional<MemoryArray> array;
+
+  /// Splits "file.h5:/path" at the colon that follows an existing file.
+  static Source parse(const std::string& text, const std::filesystem::path& base);
+
+  /// The one file, or the images of a folder or pattern in natural order. Throws if there are none.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+  [[nodiscard]] std::string label() const {
+    return path.string() + (member.empty() ? "" : ":" + member);
+  }
+};
+
+}  // namespace psgd

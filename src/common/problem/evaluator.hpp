@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "problem/measurement.hpp"
+#include "problem/shard.hpp"
+#include "problem/stepper.hpp"
+
+namespace psgd {
+
+/// Applies the equations of a shard, and owns the scratch for it. A kind gives `forward` and
+/// `add_adjoint`; the other functions have generic forms built on those.
+class Evaluator {
+ public:
+  explicit Evaluator(const Shard& own) : shard(own) {}
+  virtual ~Evaluator() = default;
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+
+  const Shard& shard;
+
+  /// out = F_i(x). Returns false where F_i cannot be evaluated.
+  virtual bool forward(std::size_t i, View x, std::span<double> out) = 0;
+  /// out += F_i'(x)* w
+  virtual bool add_adjoint(std::size_t i, View x, std::span<const double> w, MutableView out) = 0;
+  /// r ← W r, for a weighted data norm ⟨r, W r⟩.
+  virtual void weigh(std::size_t /*i*/, std::span<double> /*r*/) {}
+
+  /// One step for each of `equations`, in place.
+  virtual void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
+                          Bounds bounds);
+  /// Measures all equations, and adds their gradient to `gradient` unless that is empty.
+  virtual Measurement sweep(View x, MutableView gradient);
+  /// What a routine evaluation needs; it may be partial.
+  virtual Measurement survey(View x) { return sweep(x, {}); }
+  /// out += Σ F_i'(x)* w_i, for the w_i of all equations one after another.
+  virtual void add_all_adjoints(View x, std::span<const double> w, MutableView out);
+  /// The squared Frobenius norm of each F_i'(x); by default a random estimate.
+  virtual std::vector<double> squared_norms(View x);
+
+  struct Step {
+    double length = 0;
+    View gradient;  ///< as long as x, valid on the equation's region until the next call
+  };
+  /// The step that `stepper` would take on one equation, whose region is given.
+  Step find_step(Stepper& stepper, std::size_t i, View x, const Region& region);
+
+ protected:
+  struct Squares {
+    double plain = 0;
+    double weighted = 0;
+  };
+  /// Leaves W (F_i(x) − y_i) in `weighted_residual_`.
+  std::optional<Squares> find_residual(std::size_t i, View x);
+
+  std::vector<double> weighted_residual_;
+
+ private:
+  std::vector<double> residual_;
+  Vector gradient_;
+};
+
+}  // namespace psgd

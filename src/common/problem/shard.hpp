@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "numerics/region.hpp"
+#include "problem/description.hpp"
+
+namespace psgd {
+
+class Evaluator;
+
+/// One worker's part of the equations F_i(x) = y_i, with their data. An index `i` is local to the
+/// shard, and the server's has no equations. Once loaded it is only seen as const and has no
+/// scratch, so threads may share it, each with an evaluator of its own.
+class Shard {
+ public:
+  explicit Shard(Description own) : description(std::move(own)) {}
+  virtual ~Shard() = default;
+  Shard(const Shard&) = delete;
+  Shard& operator=(const Shard&) = delete;
+
+  Description description;
+
+  [[nodiscard]] virtual std::size_t size() const = 0;
+  /// The equation's number among all equations.
+  [[nodiscard]] virtual std::size_t id(std::size_t i) const = 0;
+  [[nodiscard]] virtual std::size_t values_in(std::size_t i) const = 0;
+  /// out = y_i
+  virtual void data(std::size_t i, std::span<double> out) const = 0;
+  /// It must not outlive the shard.
+  [[nodiscard]] virtual std::unique_ptr<Evaluator> evaluator() const = 0;
+
+  /// Appends the parts of x that the equations read or write; by default all of it.
+  virtual void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const;
+  /// The ends of runs of equations that touch the same part of x.
+  [[nodiscard]] virtual std::vector<std::size_t> group_ends() const { return {size()}; }
+
+  /// What the equations touch, in whole blocks.
+  [[nodiscard]] Region region_of(std::span<const std::size_t> equations) const;
+  /// All that this shard touches.
+  [[nodiscard]] Region footprint() const;
+};
+
+}  // namespace psgd

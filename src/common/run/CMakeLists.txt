@@ -1,0 +1,1 @@
+psgd_module(run USES psgd_options)

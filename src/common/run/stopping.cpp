@@ -1,0 +1,43 @@
+#include "run/stopping.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace psgd {
+namespace {
+
+constexpr std::array<std::string_view, 9> names{"epochs",      "steps",     "a_priori",
+                                                "discrepancy", "tolerance", "stalled",
+                                                "wall_time",   "signal",    "requested"};
+
+}  // namespace
+
+std::string_view name_of(StopReason reason) { return names.at(static_cast<std::size_t>(reason)); }
+
+std::optional<StopReason> reason_named(std::string_view name) {
+  const auto* found = std::ranges::find(names, name);
+  return found == names.end() ? std::nullopt
+                              : std::optional(static_cast<StopReason>(found - names.begin()));
+}
+
+std::optional<StopReason> StopRules::met_by(double residual) const {
+  if (discrepancy && residual <= *discrepancy) return StopReason::discrepancy;
+  if (tolerance && residual <= *tolerance) return StopReason::tolerance;
+  return std::nullopt;
+}
+
+bool StopRules::still_ends(StopReason reason, std::uint64_t steps) const {
+  if (steps >= budget) return true;
+  if (reason == StopReason::stalled) return stalls;
+  if (reason == StopReason::tolerance) return tolerance.has_value();
+  return reason == StopReason::discrepancy;
+}
+
+bool StopRules::has_stalled(Low& progress, std::uint64_t step, double loss) const {
+  if (loss < (1 - least_progress) * progress.loss) progress = {loss, step};
+  const double allowed =
+      patience.value_or(std::max(least_patience, static_cast<double>(progress.step)));
+  return stalls && !algorithm_judges_stall && static_cast<double>(step - progress.step) >= allowed;
+}
+
+}  // namespace psgd

@@ -1,0 +1,1 @@
+psgd_module(launch USES psgd_solve psgd_storage)

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "launch/launch.hpp"
+#include "launch/supervisor.hpp"
+
+namespace psgd {
+
+/// The server's side of one launch, from claiming the folder to writing the results.
+class FolderRun final : private Observer {
+ public:
+  /// Refuses a folder that is in use, or holds another run, before any data is loaded.
+  FolderRun(const Job& job, const LaunchOptions& options, const Catalog& catalog);
+
+  /// If there is nothing to do, it prints the result.
+  bool finished_already();
+
+  ExitCode solve(Runtime* runtime);
+
+ private:
+  void note(const std::string& line) override;
+  void started(const Run& run) override;
+  std::optional<StopReason> tick(const Run& run) override { return supervisor_->tick(run); }
+  void merged(const MergedUpdate& update, const Run& run) override {
+    supervisor_->trace(update, run.state());
+  }
+  void stopped(const Run& run) override;
+  void failed(const Run& run, const Error& error) override {
+    supervisor_->note_failure(run, error);
+  }
+
+  void start_anew(const Run& run);
+  void go_on(const Run& run);
+  [[nodiscard]] bool has_result() const;
+  void say_finished(std::string_view why) const;
+
+  const Job& job_;
+  const LaunchOptions& options_;
+  Context context_;
+  const Stopwatch clock_;
+  RunFolder folder_;
+  CheckpointWriter writer_;
+  /// None without a checkpoint, and empty if that is of a run that has not finished.
+  std::optional<std::string> stored_reason_;
+  bool keeps_result_ = false;
+  std::optional<LoadingNotice> loading_;
+  std::optional<Supervisor> supervisor_;
+};
+
+}  // namespace psgd

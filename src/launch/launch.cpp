@@ -1,0 +1,25 @@
+#include "launch/launch.hpp"
+
+#include "launch/folder_run.hpp"
+#include "protocol/simulated_transport.hpp"
+
+namespace psgd {
+
+ExitCode launch(const std::function<Job()>& read_job, const LaunchOptions& options,
+                Runtime* runtime, const Catalog& catalog) {
+  std::optional<Job> job;
+  std::optional<FolderRun> folder;
+  bool is_finished = false;
+  SimulatedRuntime alone;
+  (runtime != nullptr ? *runtime : alone).together([&](Collective& collective) {
+    job = read_job();
+    if (collective.is_root) is_finished = folder.emplace(*job, options, catalog).finished_already();
+    is_finished = collective.max(is_finished ? 1 : 0) > 0;
+  });
+  if (is_finished) return ExitCode::finished;
+  if (folder) return folder->solve(runtime);
+  solve(*job, {.runtime = runtime, .catalog = &catalog});
+  return ExitCode::finished;
+}
+
+}  // namespace psgd

@@ -1,0 +1,34 @@
+#include "launch/result_files.hpp"
+
+#include "base/stopwatch.hpp"
+#include "report/picture.hpp"
+#include "report/report.hpp"
+#include "storage/atomic_file.hpp"
+
+namespace psgd {
+namespace {
+
+void write_pictures(const RunFolder& folder, const RunRecord& run) {
+  const View x = run.x.values;
+  const Picture picture(run.shape, x, run.summary.value("has_channels", false));
+  replace_text_file(folder.png(), encode_png(picture.bitmap(picture.window())));
+  const Shape pages{x.size / picture.values.size, picture.rows, picture.columns, picture.channels};
+  replace_file(folder.tiff(),
+               [&](const std::filesystem::path& file) { write_tiff(file, pages, x); });
+}
+
+}  // namespace
+
+void write_result_files(const RunFolder& folder, RunRecord& run, const FigureTable& figures) {
+  const Stopwatch clock;
+  replace_file(folder.result(), [&](const std::filesystem::path& file) {
+    write_result(file, run.shape, run.x.values, run.history, run.attachments, run.job);
+  });
+  if (run.shape.size() > 1) write_pictures(folder, run);
+  replace_text_file(folder.report(), report_html({&run, 1}, figures));
+  run.summary["server"]["peak_memory"] = peak_memory_bytes();
+  run.summary["seconds"]["total"] = *number_at(run.summary, "seconds.total") + clock.seconds();
+  write_summary(folder.summary(), run.summary);
+}
+
+}  // namespace psgd

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "report/run_record.hpp"
+
+namespace psgd {
+
+/// Writes the result, the pictures, the report and, last, the summary. That then counts the time
+/// and the memory that the writing took.
+void write_result_files(const RunFolder& folder, RunRecord& run, const FigureTable& figures);
+
+}  // namespace psgd

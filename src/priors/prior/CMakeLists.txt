@@ -1,0 +1,1 @@
+psgd_module(prior USES psgd_problem)

@@ -1,0 +1,30 @@
+#include "deblur/options.hpp"
+
+namespace psgd {
+
+std::vector<Option> deblur_options() {
+  using namespace form;
+  using namespace limits;
+  // clang-format off
+  return {
+    {"problem.image", file, {}, any, "(required without `[simulate]`)", "The blurred image: rows × columns, or rows × columns × channels."},
+    {"problem.psf", file, {}, any, "(required)", "The kernel, centred at index size / 2 and scaled to sum 1; or a table with the key below."},
+    {"problem.psf.gaussian", number, {}, positive, "", "The standard deviation of a Gaussian kernel, in pixels."},
+    {"problem.boundary", 0, {"reflect", "periodic", "zero"}, any, "\"reflect\"", "What lies beyond the image's edge."},
+  };
+  // clang-format on
+}
+
+DeblurOptions::DeblurOptions(Choices& choices)
+    : KindOptions(choices, Precision::f32),
+      image(data_source("problem.image", "the blurred image")),
+      gaussian(choices.job.number("problem.psf.gaussian")),
+      psf(choices.job.source("problem.psf")) {
+  choices.job.require("problem.psf", "the file of the kernel, or to { gaussian = WIDTH }");
+  const std::string name = *choices.job.text("problem.boundary");
+  boundary = name == "reflect"    ? Boundary::reflect
+             : name == "periodic" ? Boundary::periodic
+                                  : Boundary::zero;
+}
+
+}  // namespace psgd

@@ -1,0 +1,1 @@
+psgd_module(kind USES psgd_problem psgd_report)

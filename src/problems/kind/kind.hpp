@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "problem/draft.hpp"
+#include "report/kind_figures.hpp"
+
+namespace psgd {
+
+/// Takes the cells of one line of predictions.
+using PredictionSink = std::function<void(const std::vector<std::string>&)>;
+
+/// A value of `problem.kind`: all that the rest of the program knows of it.
+struct Kind {
+  std::string name;
+  std::vector<Option> options;
+  /// For the reference page: what it chooses for the keys that all kinds share.
+  std::string defaults;
+  /// Whether it takes `[prior]` and `[simulate]`, and `noise.estimate`.
+  bool is_inverse_problem = true;
+  bool estimates_noise = false;
+
+  /// Reads this rank's shard.
+  std::function<std::unique_ptr<Draft>(Choices&, Collective&)> load;
+  KindFigures figures;
+
+  /// For a kind whose result is a model: gives a heading, and then a line for each row of `input`.
+  /// `job` and `model` are those of the stored result.
+  std::function<void(const Job& job, const Attachments& model, const Source& input,
+                     const PredictionSink& take)>
+      predict;
+};
+
+/// The base of a kind's options, with those outside `[problem]` that it needs while it loads.
+struct KindOptions : OptionSet {
+  KindOptions(Choices& choices, Precision automatic);
+
+  Precision precision;
+  std::uint64_t seed;
+  /// The data is to be made from the truth.
+  bool simulates;
+  std::optional<Source> truth;  ///< none for a built-in one
+
+ protected:
+  /// The data, or none under `[simulate]`. `purpose` tells the user what to write at `key`.
+  [[nodiscard]] std::optional<Source> data_source(std::string_view key,
+                                                  std::string_view purpose) const;
+};
+
+}  // namespace psgd

@@ -1,0 +1,174 @@
+#include "network/options.hpp"
+
+#include <cmath>
+#include <map>
+
+namespace psgd {
+namespace {
+
+/// From the name or table at `key`.
+Activation read_activation(Choices& choices, const std::string& key, const std::string& automatic) {
+  using enum Activation::Kind;
+  static const std::map<std::string, Activation::Kind> kinds{
+      {"linear", linear},   {"relu", relu},       {"tanh", Activation::Kind::tanh},
+      {"sigmoid", sigmoid}, {"softmax", softmax}, {"saturated", saturated}};
+  const Job& job = choices.job;
+  if (!job.given(key) || job.text(key)) return {kinds.at(choices.text(key, automatic))};
+  job.require(key + ".name", "the activation's name, such as \"tanh\"");
+  Activation activation{kinds.at(*job.text(key + ".name"))};
+  const auto take = [&](const std::string& name, double& value, const std::string& owner) {
+    if (activation.kind == kinds.at(owner)) {
+      value = choices.number(key + name, value);
+    } else if (job.given(key + name)) {
+      throw job.error_at(key + name, fmt::format("only \"{}\" has this; remove it", owner));
+    }
+  };
+  take(".height", activation.height, "tanh");
+  take(".width", activation.width, "tanh");
+  take(".slope", activation.slope, "saturated");
+  take(".knee", activation.knee, "saturated");
+  return activation;
+}
+
+/// `prefix` is "problem." or "problem.test_".
+RowFiles read_files(const Job& job, const std::string& prefix) {
+  const auto table = job.source(prefix + "table");
+  if (!table) {
+    return {job.required_source(
+                prefix + "inputs",
+                fmt::format("an array with a sample in each row, or set {}table", prefix)),
+            job.required_source(prefix + "targets", "an array with the target of each sample")};
+  }
+  for (const char* key : {"inputs", "targets"}) {
+    if (job.given(prefix + key))
+      throw job.error_at(prefix + key,
+                         fmt::format("give either arrays or {}table, not both", prefix));
+  }
+  return {*table, std::nullopt};
+}
+
+ColumnList read_columns(const Job& job, std::string_view key, const RowFiles& training) {
+  if (job.given(key) && training.targets)
+    throw job.error_at(key,
+                       "this chooses columns of problem.table, and the job has arrays; remove it");
+  return {key, job.list(key), job.given(key)};
+}
+
+TableHints read_hints(const Job& job, std::initializer_list<const ColumnList*> lists) {
+  TableHints hints{.header = job.flag("problem.header")};
+  if (const auto mark = job.text("problem.decimal"))
+    hints.decimal = mark == "comma" ? Decimal::comma : Decimal::point;
+  for (const Scalar& mark : job.list("problem.missing")) {
+    const auto* word = std::get_if<std::string>(&mark);
+    if (word != nullptr) hints.missing_words.push_back(*word);
+    if (const auto number =
+            word != nullptr ? parse_number(*word, Decimal::either) : number_in(mark))
+      hints.missing_numbers.push_back(*number);
+  }
+  for (const ColumnList* list : lists) {
+    for (const Scalar& item : list->items) {
+      if (const auto* name = std::get_if<std::string>(&item)) hints.names.push_back(*name);
+    }
+  }
+  return hints;
+}
+
+void read_sets(Choices& choices, NetworkOptions& options) {
+  const Job& job = choices.job;
+  options.splits_at_random = job.text("problem.split") == "random";
+  for (const Set set : {train, validation, test}) {
+    const std::string key = fmt::format("problem.{}_rows", set_names[set]);
+    const double value = options.rows[set] = job.number(key).value_or(0);
+    if (value >= 1 && value != std::floor(value))
+      throw job.error_at(key, "give a whole number of rows, or a fraction below 1");
+  }
+  if (job.given("problem.test_table") || job.given("problem.test_inputs") ||
+      job.given("problem.test_targets")) {
+    if (options.rows[test] > 0)
+      throw job.error_at("problem.test_rows",
+                         "the job has a test file already; remove one of the two");
+    options.tests = read_files(job, "problem.test_");
+  }
+  const std::string choice =
+      choices.text("problem.select", options.rows[validation] > 0 ? "validation" : "last");
+  if (choice == "last") return;
+  const Set set = choice == "test" ? test : validation;
+  if (options.rows[set] == 0 && !(set == test && options.tests))
+    throw job.error_at("problem.select",
+                       fmt::format("there are no {0} rows; set problem.{0}_rows", choice));
+  options.selects_on = set;
+}
+
+}  // namespace
+
+std::vector<Option> network_options() {
+  using namespace form;
+  using namespace limits;
+  const std::vector<std::string> activations{"linear",  "relu",    "tanh",
+                                             "sigmoid", "softmax", "saturated"};
+  // clang-format off
+  return {
+    {"problem.task", 0, {"classify", "regress"}, any, "(required)", "Whether targets are labels or quantities."},
+    {"problem.inputs", file, {}, any, "", "An array with one sample along its first axis."},
+    {"problem.targets", file, {}, any, "", "An array with a label, or one or more quantities, for each sample."},
+    {"problem.test_inputs", file, {}, any, "", "Like `inputs`, for testing."},
+    {"problem.test_targets", file, {}, any, "", "Like `targets`, for testing."},
+    {"problem.table", file, {}, any, "", "CSV, TSV, space-padded or LIBSVM text, gzipped or not, or an array of rows."},
+    {"problem.test_table", file, {}, any, "", "Like `table`, for testing."},
+    {"problem.target", integer | text | list, {}, from_one, "(required for a table; the label in LIBSVM)", "Columns to predict, by name or by number from 1."},
+    {"problem.features", integer | text | list, {}, from_one, "(all other columns)", "Columns to predict from."},
+    {"problem.ignore", integer | text | list, {}, from_one, "", "Columns that are not features."},
+    {"problem.missing", number | text | list, {}, any, "", "Marks of a missing value, besides an empty cell and `NA`."},
+    {"problem.header", flag, {}, any, "(read off the file)", "Whether the first row of the table names the columns."},
+    {"problem.decimal", 0, {"point", "comma"}, any, "(read off the file)", "The table's decimal mark."},
+    {"problem.hidden", integer | list, {}, dimension, "[]", "Widths of the hidden layers."},
+    {"problem.activation", 0, activations, any, "(relu)", "Of the hidden layers; a name, or a table with the keys below."},
+    {"problem.activation.name", 0, activations, any, "", "The name, when `activation` is a table."},
+    {"problem.activation.height", number, {}, positive, "(1)", "`tanh` is height × tanh(t / width)."},
+    {"problem.activation.width", number, {}, positive, "(1)", "See `height`."},
+    {"problem.activation.slope", number, {}, positive, "(0.9091)", "`saturated` has slope 1 between ±knee, and this slope outside."},
+    {"problem.activation.knee", number, {}, positive, "(8)", "See `slope`."},
+    {"problem.output", 0, activations, any, "(softmax to classify, linear to regress)", "Of the last layer; like `activation`."},
+    {"problem.output.name", 0, activations, any, "", "As in `activation`."},
+    {"problem.output.height", number, {}, positive, "(1)", "As in `activation`."},
+    {"problem.output.width", number, {}, positive, "(1)", "As in `activation`."},
+    {"problem.output.slope", number, {}, positive, "(0.9091)", "As in `activation`."},
+    {"problem.output.knee", number, {}, positive, "(8)", "As in `activation`."},
+    {"problem.scale", number, {"auto", "none", "standard", "max-norm"}, positive, "\"auto\"", "Scaling, learnt on the training rows; a number multiplies the inputs."},
+    {"problem.init", 0, {"auto", "uniform"}, any, "\"auto\"", "The random start; `uniform` draws every weight from (−1, 1)."},
+    {"problem.decide", 0, {"max", "max-abs"}, any, "\"max\"", "Which output names the class."},
+    {"problem.split", 0, {"random", "tail"}, any, "\"random\"", "Where validation and test rows come from; use `tail` for a time series."},
+    {"problem.train_rows", number, {}, positive, "(all that are left)", "A count, or a fraction below 1."},
+    {"problem.validation_rows", number, {}, from_zero, "0", "A count, or a fraction below 1."},
+    {"problem.test_rows", number, {}, from_zero, "0", "A count, or a fraction below 1."},
+    {"problem.select", 0, {"validation", "test", "last"}, any, "(validation if there are such rows, else last)", "The rows on which the best iterate is chosen."},
+  };
+  // clang-format on
+}
+
+NetworkOptions::NetworkOptions(Choices& choices) : KindOptions(choices, Precision::f32) {
+  const Job& job = choices.job;
+  job.require("problem.task", R"("classify" or "regress")");
+  classifies = job.text("problem.task") == "classify";
+  training = read_files(job, "problem.");
+  target = read_columns(job, "problem.target", training);
+  features = read_columns(job, "problem.features", training);
+  ignore = read_columns(job, "problem.ignore", training);
+  hints = read_hints(job, {&target, &features, &ignore});
+
+  for (const double width : job.numbers("problem.hidden"))
+    hidden.push_back(static_cast<std::size_t>(width));
+  activation = read_activation(choices, "problem.activation", "relu");
+  output = read_activation(choices, "problem.output", classifies ? "softmax" : "linear");
+  const auto scaling = job.text("problem.scale");
+  scale = scaling == "auto"       ? Scale::automatic
+          : scaling == "standard" ? Scale::standard
+          : scaling == "max-norm" ? Scale::max_norm
+                                  : Scale::factor;
+  scale_factor = job.number("problem.scale").value_or(1);
+  starts_uniform = job.text("problem.init") == "uniform";
+  decides_by_magnitude = job.text("problem.decide") == "max-abs";
+  read_sets(choices, *this);
+}
+
+}  // namespace psgd

@@ -1,0 +1,85 @@
+#include "plugin/kind.hpp"
+
+#include <cmath>
+
+#include "base/text.hpp"
+#include "numerics/kernels.hpp"
+#include "plugin/plugin.hpp"
+
+namespace psgd {
+namespace {
+
+class PluginDraft final : public DraftOf<PluginShard> {
+ public:
+  using DraftOf::DraftOf;
+
+  void set_data(std::size_t i, std::span<const double> y) override { shard.set_data(i, y); }
+
+  [[nodiscard]] std::optional<double> own_delta(std::size_t i) const override {
+    Library& library = *shard.library;
+    double delta = -1;
+    if (library.delta != nullptr) library.call(library.delta, shard.id(i), &delta);
+    return delta >= 0 && std::isfinite(delta) ? std::optional(delta) : std::nullopt;
+  }
+};
+
+Description describe(const Library& library, Precision precision, Collective& collective) {
+  const psgd_sizes& sizes = library.sizes;
+  const auto all = collective.gather(std::vector{sizes.equations, sizes.unknowns});
+  for (std::size_t k = 0; k < all.size(); ++k) {
+    if (all[k] < 1 || all[k] != all[k % 2])
+      throw library.refusal(
+          "it must set equations and unknowns to at least 1, and to the same totals on every rank");
+  }
+  if (!(sizes.eta >= 0 && sizes.eta < 1))
+    throw library.refusal("its eta must be at least 0 and below 1");
+  Shape shape(std::begin(sizes.shape), std::ranges::find(sizes.shape, 0));
+  if (shape.empty()) shape = {static_cast<std::size_t>(sizes.unknowns)};
+  if (claimed_count(shape) != static_cast<double>(sizes.unknowns))
+    throw library.refusal(fmt::format("its shape {} does not hold its {} unknowns",
+                                      format_shape(shape), sizes.unknowns));
+  Description description{.equations = static_cast<std::size_t>(sizes.equations),
+                          .precision = precision,
+                          .bounds = {sizes.lower, sizes.upper}};
+  description.set_shape(shape);
+  if (description.unknowns > 4096) description.block_size = 16;
+  return description;
+}
+
+Vector own_start(const PluginShard& shard) {
+  Library& library = *shard.library;
+  Vector exact(Precision::f64, shard.description.unknowns);
+  if (library.start != nullptr) library.call_start(exact.as<double>().data());
+  if (!std::isfinite(squared_norm(exact))) throw library.refusal("its start is not finite");
+  return converted(exact, shard.description.precision);
+}
+
+std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
+  const PluginOptions options(choices);
+  auto library = std::make_unique<Library>(options, collective.share);
+  const Description description = describe(*library, options.precision, collective);
+  const auto shard = std::make_shared<PluginShard>(description, std::move(library),
+                                                   collective.share, !options.simulates);
+  auto draft = std::make_unique<PluginDraft>(shard);
+  Problem& problem = draft->problem;
+  problem.defaults = {.eta = shard->library->sizes.eta,
+                      .average_power = 2,
+                      .least_squares = true,
+                      .local_steps = collective.share.count == 1 ? 16U : 1U,
+                      .epochs = 20000};
+  problem.start = [shard] { return own_start(*shard); };
+  if (shard->library->add_adjoint == nullptr)
+    problem.notes.emplace_back("the plugin has no adjoint, so finite differences stand in");
+  return draft;
+}
+
+}  // namespace
+
+Kind plugin_kind() {
+  return {.name = "plugin",
+          .options = plugin_options(),
+          .defaults = "double precision, and the plugin's own start, bounds and η.",
+          .load = load};
+}
+
+}  // namespace psgd

@@ -1,0 +1,113 @@
+#include "tomography/options.hpp"
+
+#include <array>
+
+namespace psgd {
+
+std::vector<Option> tomography_options() {
+  using namespace form;
+  using namespace limits;
+  // clang-format off
+  return {
+    {"problem.data", file, {}, any, "(required without `[simulate]`)", "A Data Exchange file, or an array: view × detector, or view × slice × detector."},
+    {"problem.values", 0, {"counts", "transmission", "attenuation"}, any, "(counts if there is a flat, else attenuation)", "What the data holds."},
+    {"problem.dark", number | file, {}, any, "(the file's own, else 0)", "Frames without beam; they are averaged."},
+    {"problem.flat", number | file, {}, positive, "(the file's own)", "Frames without object; they are averaged."},
+    {"problem.angles", number | file | list, {}, any, "(the file's own)", "One for each view; an array, a list, or a table with the keys below."},
+    {"problem.angles.from", number, {}, any, "(0)", "The first of evenly spaced angles."},
+    {"problem.angles.to", number, {}, any, "", "Their end."},
+    {"problem.angles.count", integer, {}, dimension, "(the number of views)", "Their number."},
+    {"problem.angles.endpoint", flag, {}, any, "(false)", "Whether `to` is itself an angle."},
+    {"problem.angle_unit", 0, {"degrees", "radians"}, any, "(the file's own, else degrees)", "Needed when an array's angles span less than 6.3."},
+    {"problem.center", number, {"auto"}, any, "\"auto\"", "The rotation axis, in detector pixels from 0."},
+    {"problem.geometry", 0, {"parallel", "fan"}, any, "\"parallel\"", "The beam; a fan has a flat detector."},
+    {"problem.source_to_origin", number, {}, positive, "(required for a fan)", "From the source to the rotation axis."},
+    {"problem.source_to_detector", number, {}, positive, "(required for a fan)", "From the source to the detector."},
+    {"problem.detector_pixel", number, {}, positive, "1", "The width of a detector pixel; it sets the unit of length."},
+    {"problem.detectors", integer, {}, dimension, "(the image's width)", "The number of detector pixels, for `[simulate]`."},
+    {"problem.size", integer, {}, {.low = 1, .high = 32768}, "(the detector's width; under `[simulate]` the truth's, or 128)", "The image's width and height in pixels."},
+    {"problem.pixel", number, {}, positive, "(a detector pixel at the axis)", "The width of an image pixel."},
+    {"problem.slices.from", integer, {}, from_zero, "(0)", "The first slice to reconstruct."},
+    {"problem.slices.to", integer, {}, from_one, "(all)", "The end of the slices, left out."},
+    {"problem.ramp", number | off, {}, positive, "(set by the noise, the workers on a slice and the prior)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
+  };
+  // clang-format on
+}
+
+TomographyOptions::TomographyOptions(Choices& choices)
+    : KindOptions(choices, Precision::f32),
+      data(data_source("problem.data", "a Data Exchange file, or an array of projections")) {
+  const Job& job = choices.job;
+  are_values_named = job.given("problem.values");
+  dark = {job.source("problem.dark"), job.number("problem.dark")};
+  flat = {job.source("problem.flat"), job.number("problem.flat")};
+  center = job.number("problem.center");
+  first_slice = job.count("problem.slices.from").value_or(0);
+  end_slice = job.count("problem.slices.to");
+  phantom_size = job.count("problem.size").value_or(job.count("problem.detectors").value_or(128));
+  read_angles();
+  read_beam();
+}
+
+void TomographyOptions::read_angles() {
+  const Job& job = choices_.job;
+  angles = {.is_given = job.given("problem.angles"),
+            .file = job.source("problem.angles"),
+            .list = job.numbers("problem.angles"),
+            .is_unit_given = job.given("problem.angle_unit")};
+  if (!angles.is_given || angles.file || !angles.list.empty()) return;
+  job.require("problem.angles.to", "the end of the angles");
+  if (simulates) job.require("problem.angles.count", "the number of views");
+  angles.span = {choices_.number("problem.angles.from", 0), *job.number("problem.angles.to"),
+                 choices_.flag("problem.angles.endpoint", false)};
+}
+
+void TomographyOptions::read_beam() {
+  const Job& job = choices_.job;
+  const bool is_fan = job.text("problem.geometry") == "fan";
+  for (const char* key : {"problem.source_to_origin", "problem.source_to_detector"}) {
+    if (is_fan) job.require(key, "that distance, in the unit of problem.detector_pixel");
+    if (!is_fan && job.given(key))
+      throw error_at(
+          key, R"(only a fan has a source; set problem.geometry = "fan", or remove this key)");
+  }
+  source_to_origin = job.number("problem.source_to_origin").value_or(0);
+  source_to_detector = job.number("problem.source_to_detector").value_or(0);
+  if (source_to_detector < source_to_origin) {
+    throw error_at(
+        "problem.source_to_detector",
+        "it is less than source_to_origin; measure it from the source, not from the axis");
+  }
+  detector_pixel = *job.number("problem.detector_pixel");
+  pixel = choices_.number("problem.pixel",
+                          detector_pixel * (is_fan ? source_to_origin / source_to_detector : 1));
+}
+
+ScanValues TomographyOptions::values_or(ScanValues automatic) const {
+  const std::array<std::string, 3> names{"counts", "transmission", "attenuation"};
+  const std::string name =
+      choices_.text("problem.values", names.at(static_cast<std::size_t>(automatic)));
+  return static_cast<ScanValues>(std::ranges::find(names, name) - names.begin());
+}
+
+std::size_t TomographyOptions::angle_count_or(std::size_t automatic) const {
+  return choices_.count("problem.angles.count", automatic);
+}
+
+bool TomographyOptions::are_radians_or(bool automatic) const {
+  return choices_.text("problem.angle_unit", automatic ? "radians" : "degrees") == "radians";
+}
+
+std::size_t TomographyOptions::detectors_or(std::size_t automatic) const {
+  return choices_.count("problem.detectors", automatic);
+}
+
+std::size_t TomographyOptions::size_or(std::size_t automatic) const {
+  return choices_.count("problem.size", automatic);
+}
+
+std::optional<double> TomographyOptions::ramp_or(std::optional<double> automatic) const {
+  return choices_.switchable("problem.ramp", automatic);
+}
+
+}  // namespace psgd

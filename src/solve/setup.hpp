@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "solve/catalog.hpp"
+
+namespace psgd {
+
+/// One rank's part of a job, ready to run.
+struct Setup {
+  Problem problem;
+  std::string method;
+  std::unique_ptr<Plan> plan;
+  Settings settings;
+  Values resolved;  ///< the job with every default filled in
+};
+
+/// Loads this rank's shard and settles every default.
+Setup set_up(const Job& job, Collective& collective, const Catalog& catalog = Catalog::standard());
+
+/// The same for a single worker that holds all equations.
+Setup set_up_alone(const Job& job, const Catalog& catalog = Catalog::standard());
+
+/// The first half of that: the equations with their data and noise, before any prior.
+std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
+                                      const Catalog& catalog = Catalog::standard());
+
+}  // namespace psgd

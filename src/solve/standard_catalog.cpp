@@ -1,0 +1,25 @@
+#include "deblur/kind.hpp"
+#include "full_steps/full_steps.hpp"
+#include "generators/priors.hpp"
+#include "linear/kind.hpp"
+#include "network/kind.hpp"
+#include "plugin/kind.hpp"
+#include "row_steps/methods.hpp"
+#include "solve/catalog.hpp"
+#include "tomography/kind.hpp"
+
+namespace psgd {
+
+Catalog::Entries Catalog::standard_entries() {
+  return {.kinds = {linear_kind(), network_kind(), tomography_kind(), deblur_kind(), plugin_kind()},
+          .methods = {psgd_method(), plw_method(), plwk_method(), sgd_method(), landweber_method(),
+                      landweber_kaczmarz_method()},
+          .priors = {relu_prior(), unet_prior()}};
+}
+
+const Catalog& Catalog::standard() {
+  static const Catalog catalog(standard_entries());
+  return catalog;
+}
+
+}  // namespace psgd

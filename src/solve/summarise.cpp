@@ -1,0 +1,97 @@
+#include "solve/summarise.hpp"
+
+#include "report/picture.hpp"
+
+namespace psgd {
+namespace {
+
+void add_outcome(Summary& summary, const Outcome& outcome) {
+  if (outcome.goal_met) summary["goal_met"] = *outcome.goal_met;
+  for (const auto& [name, value] : outcome.metrics) {
+    if (name == "step" || name == "seconds") continue;
+    if (name == selection_metric) {
+      summary["best_step"] = outcome.returned.done.steps;
+      continue;
+    }
+    const std::size_t gap = name.find('_');  // "test_rmse" is "rmse" within "test"
+    (gap == std::string::npos ? summary[name]
+                              : summary[name.substr(0, gap)][name.substr(gap + 1)]) = value;
+  }
+  if (const auto unevaluable = outcome.returned.total.unevaluable; unevaluable > 0)
+    summary["skipped"]["equations"] = unevaluable;
+  summary["server"] = {{"busy", std::clamp(1 - outcome.idle_seconds / outcome.seconds, 0.0, 1.0)},
+                       {"peak_memory", peak_memory_bytes()}};
+  for (const WorkerRecord& worker : outcome.workers) {
+    summary["workers"].push_back(
+        {{"steps", worker.steps},
+         {"busy", std::min(1.0, worker.usage.busy_seconds / outcome.seconds)},
+         {"staleness", static_cast<double>(worker.staleness) /
+                           static_cast<double>(std::max<std::uint64_t>(1, worker.updates))},
+         {"peak_memory", worker.usage.peak_memory}});
+  }
+}
+
+void attach_truth(const Problem& problem, Attachments& attachments) {
+  const Description& description = problem.description();
+  if (problem.truth.empty()) return;
+  if (description.shape.size() == 1) {
+    attachments.arrays["preview/truth"] = {description.shape, problem.truth};
+    return;
+  }
+  const Picture picture(description.shape, problem.truth, description.has_channels);
+  attachments.arrays["preview/truth"] = {{picture.rows, picture.columns, picture.channels},
+                                         Vector::copy_of(picture.values)};
+}
+
+}  // namespace
+
+void add_facts(Summary& summary, const Facts& facts) {
+  for (const auto& [key, value] : facts) set_value(summary, key, value);
+}
+
+Summary run_facts(const Job& job, const Setup& setup, std::size_t ranks) {
+  const Description& description = setup.problem.description();
+  Summary facts{{"kind", job.kind()},
+                {"method", setup.method},
+                {"ranks", ranks},
+                {"equations", description.equations},
+                {"unknowns", description.unknowns},
+                {"shape", description.shape},
+                {"epoch_steps", setup.settings.epoch_steps}};
+  if (description.has_channels) facts["has_channels"] = true;
+  if (setup.settings.stop.goal) facts["goal"] = *setup.settings.stop.goal;
+  add_facts(facts, setup.problem.facts);
+  return facts;
+}
+
+void add_progress(Summary& summary, const RunState& state, const Settings& settings) {
+  summary["steps"] = state.done.steps;
+  set_number(summary, "epochs", settings.epochs_in(state.done.steps));
+  summary["skipped"]["steps"] = state.done.skipped;
+  if (state.done.unevaluable > 0) summary["skipped"]["unevaluable"] = state.done.unevaluable;
+  summary["seconds"]["solve"] = state.seconds;
+  for (const char* name : {"residual", "error"}) {
+    if (state.history.contains(name)) summary[name] = state.history.at(name).back();
+  }
+}
+
+Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
+                 const Summary& progress) {
+  const Problem& problem = setup.problem;
+  const Measurement& total = outcome.returned.total;
+  Result result{{.summary = {{"stop_reason", name_of(reason)}, {"outcome", ""}},
+                 .history = outcome.history,
+                 .job = to_toml(setup.resolved),
+                 .shape = problem.description().shape,
+                 .x = outcome.returned.x},
+                reason};
+  if (auto own = problem.presenter->result(total)) result.x = Payload(std::move(*own));
+  result.attachments = problem.presenter->attachments(result.x.values, total);
+  attach_truth(problem, result.attachments);
+  result.summary.update(progress);
+  add_outcome(result.summary, outcome);
+  result.summary["outcome"] = outcome_sentence(result.summary);
+  return result;
+}
+
+}  // namespace psgd
