@@ -2,4 +2,4 @@ add_executable(bench_kernels kernels.cpp)
 target_link_libraries(bench_kernels PRIVATE psgd_test_support psgd_generators psgd_warnings)
 
 add_executable(bench_simulate simulate.cpp)
-target_link_libraries(bench_simulate PRIVATE psgd_test_support psgd_warnings)
+target_link_libraries(bench_simulate PRIVATE psgd_solve psgd_warnings)

@@ -1,9 +1,11 @@
 // Times the kernels beside two limits of this core, and prints the lines "name rate unit".
 #include "numerics/kernels.hpp"
 
+#include "base/stopwatch.hpp"
 #include "generators/conv3.hpp"
 #include "problem/derivative.hpp"
-#include "support/local_run.hpp"
+#include "row_steps/sampler.hpp"
+#include "support/inputs.hpp"
 
 namespace psgd {
 namespace {
@@ -34,13 +36,13 @@ void report_limits() {
 
 void report_steps(std::string_view name, const Job& job, std::size_t count, double amount,
                   std::string_view unit) {
-  LocalRun run(job);
+  Loaded loaded(job);
   const std::vector<std::size_t> equations =
-      Sampler(run.problem().group_ends(), Random(0, Purpose::sampling))
+      Sampler(loaded.problem.shard->group_ends(), Random(0, Purpose::sampling))
           .draw(Order::shuffle, 0, count);
   report(name, amount * static_cast<double>(count), unit, [&] {
     Stepper stepper({.max_step = 1e-6}, {}, Random(0, Purpose::theta), 0);
-    run.problem().take_steps(stepper, equations, run.state.x, {});
+    loaded.evaluator->take_steps(stepper, equations, loaded.start, {});
   });
 }
 

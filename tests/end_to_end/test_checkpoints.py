@@ -119,8 +119,8 @@ def test_all_damaged_or_newer_is_refused(lab):
     job = lab.write_job(PLANTS, stop={"epochs": 1})
     lab.run(job)
     with h5py.File(lab / "out/checkpoint.h5", "r+") as file:
-        file.attrs["format_version"] = 2
-    assert "format_version 2" in lab.call(job, "--out", "out", expect=2)
+        file.attrs["format_version"] = 3
+    assert "format_version 3" in lab.call(job, "--out", "out", expect=2)
     for name in ["checkpoint.h5", "checkpoint.previous.h5"]:
         os.truncate(lab / "out" / name, 500)
     before = contents(lab / "out")

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "arrays/formats.hpp"
+#include "solve/catalog.hpp"
 #include "tables/row_source.hpp"
 
 namespace psgd {
@@ -66,7 +67,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   });
   may_refuse([&] { static_cast<void>(seconds_in(bytes)); });
   if (bytes.starts_with("[problem]"))
-    may_refuse([&] { to_toml(Job::parse(bytes, "job.toml").values()); });
+    may_refuse(
+        [&] { to_toml(Job::parse(Catalog::standard().schema(), bytes, "job.toml").values()); });
   std::filesystem::remove(source.path);
   return 0;
 }

@@ -82,9 +82,9 @@ TEST(Projector, HasAnExactAdjointForOddEvenAndNarrowDetectors) {
   for (const std::string& job : scan_jobs()) {
     for (const std::string precision : {"single", "double"}) {
       SCOPED_TRACE(job);
-      const LocalRun run(Scratch().job(job, {"method.precision=" + precision}));
+      const Loaded loaded(Scratch().job(job, {"method.precision=" + precision}));
       on_each_target([&] {
-        expect_adjoint(run.problem(), run.state.x, 1, precision == "single" ? 1e-5 : 1e-12);
+        expect_adjoint(*loaded.evaluator, loaded.start, 1, precision == "single" ? 1e-5 : 1e-12);
       });
     }
   }
@@ -93,17 +93,17 @@ TEST(Projector, HasAnExactAdjointForOddEvenAndNarrowDetectors) {
 TEST(Tomography, FusedStepMatchesTheGenericOne) {
   for (const std::string& job : scan_jobs()) {
     SCOPED_TRACE(job);
-    const LocalRun run(Scratch().job(job));
-    on_each_target([&] { expect_fused_like_generic(run.problem(), {}, {0, 0.9}, 1e-3); });
+    const Loaded loaded(Scratch().job(job));
+    on_each_target([&] { expect_fused_like_generic(loaded, {}, {0, 0.9}, 1e-3); });
   }
 }
 
 TEST(Tomography, SweepMatchesTheGenericOne) {
-  const LocalRun run(Scratch().job(scan_jobs()[1]));
-  Vector own(Precision::f32, run.state.x.size());
+  const Loaded loaded(Scratch().job(scan_jobs()[1]));
+  Vector own(Precision::f32, loaded.start.size());
   Vector generic = own;
-  const double square = run.problem().Problem::sweep(run.state.x, generic).weighted_square;
-  EXPECT_NEAR(run.problem().sweep(run.state.x, own).weighted_square, square, 1e-9 * square);
+  const double square = loaded.evaluator->Evaluator::sweep(loaded.start, generic).weighted_square;
+  EXPECT_NEAR(loaded.evaluator->sweep(loaded.start, own).weighted_square, square, 1e-9 * square);
   EXPECT_LT(relative_distance(own, generic), 1e-5);
 }
 
@@ -112,10 +112,10 @@ TEST(Deblur, HasAnExactAdjointAtEveryBoundary) {
   scratch.write_array("image.npy", {131, 140, 3}, normals(std::size_t{131} * 140 * 3, 1));
   scratch.write_array("psf.npy", {4, 7}, normals(28, 2));
   for (const std::string boundary : {"reflect", "periodic", "zero"}) {
-    const LocalRun run(scratch.job("kind = 'deblur'\nimage = 'image.npy'\npsf = 'psf.npy'",
-                                   {"problem.boundary=" + boundary, "method.precision=double"}));
-    EXPECT_EQ(run.problem().size(), 4);
-    expect_adjoint(run.problem(), run.state.x, 1, 1e-12);
+    const Loaded loaded(scratch.job("kind = 'deblur'\nimage = 'image.npy'\npsf = 'psf.npy'",
+                                    {"problem.boundary=" + boundary, "method.precision=double"}));
+    EXPECT_EQ(loaded.problem.shard->size(), 4);
+    expect_adjoint(*loaded.evaluator, loaded.start, 1, 1e-12);
   }
 }
 

@@ -36,9 +36,8 @@ TEST(Linear, NoisySystemsEndAtTheLeastSquaresSolution) {
   const System system(600, 20, 0.3);
   for (const std::size_t workers : {1, 7}) {
     for (const char* block : {"problem.block=1", "problem.block=4"}) {
-      LocalRun run(system.scratch.job(linear_job, {block}), workers);
-      const Outcome outcome = run.run();
-      EXPECT_LT(relative_distance(outcome.x.values, view_of(system.solution)), 0.02)
+      const Result run = solve_on(workers, system.scratch.job(linear_job, {block}));
+      EXPECT_LT(relative_distance(run.x.values, view_of(system.solution)), 0.02)
           << workers << " workers, " << block;
       EXPECT_EQ(run.reason, StopReason::stalled);
     }
@@ -48,8 +47,8 @@ TEST(Linear, NoisySystemsEndAtTheLeastSquaresSolution) {
 TEST(Linear, UnderdeterminedSystemsEndAtTheLeastNorm) {
   const System system(30, 80, 0);
   for (const std::size_t workers : {1, 7, 50}) {
-    LocalRun run(system.scratch.job(linear_job), workers);
-    EXPECT_LT(relative_distance(run.run().x.values, view_of(system.solution)), 1e-5);
+    const Result run = solve_on(workers, system.scratch.job(linear_job));
+    EXPECT_LT(relative_distance(run.x.values, view_of(system.solution)), 1e-5);
     EXPECT_EQ(run.reason, StopReason::tolerance);
   }
 }
@@ -62,10 +61,10 @@ TEST(Linear, EveryMethodAndSamplingSolvesAConsistentSystem) {
         "name=landweber-kaczmarz", "sampling=uniform", "sampling=cyclic", "sampling=norm",
         "theta=random", "precision=single", "average=true"}) {
     for (const std::size_t workers : {1, 3}) {
-      LocalRun run(scratch.job(linear_job + (choice == "name=sgd" ? "[method]\nstep = 0.05" : ""),
-                               {"method." + choice}),
-                   workers);
-      EXPECT_LT(relative_distance(run.run().x.values, view_of(solution)), 1e-4)
+      const Result run = solve_on(
+          workers, scratch.job(linear_job + (choice == "name=sgd" ? "[method]\nstep = 0.05" : ""),
+                               {"method." + choice}));
+      EXPECT_LT(relative_distance(run.x.values, view_of(solution)), 1e-4)
           << choice << ", " << workers << " workers";
     }
   }
@@ -76,24 +75,22 @@ TEST(Linear, LandweberTakesOneOverTheLargestSingularValueSquared) {
   scratch.write_array("A.npy", {3, 2}, {3, 0, 0, 2, 4, 0});
   scratch.write_array("b.npy", {3}, {1, 1, 1});
   for (const std::size_t workers : {1, 2}) {
-    EXPECT_NEAR(LocalRun(scratch.job(linear_job, {"method.name=landweber"}), workers)
-                    .setups[0]
-                    .settings.rule.fixed_step,
-                1.0 / 25, 1e-4);
-    EXPECT_NEAR(LocalRun(scratch.job(linear_job, {"method.name=landweber-kaczmarz"}), workers)
-                    .setups[0]
-                    .settings.rule.fixed_step,
-                1.0 / 16, 1e-9);
+    const auto step_of = [&](const std::string& method) {
+      const Job job = scratch.job(linear_job, {"method.name=" + method});
+      return *setting(solve_on(workers, job), "method.step").single<double>();
+    };
+    EXPECT_NEAR(step_of("landweber"), 1.0 / 25, 1e-4);
+    EXPECT_NEAR(step_of("landweber-kaczmarz"), 1.0 / 16, 1e-9);
   }
 }
 
 TEST(Linear, FusedStepMatchesTheGenericOne) {
   for (const double zeros : {0.0, 0.95}) {
     const System system(40, 70, 0.1, zeros);
-    const LocalRun run(system.scratch.job(linear_job, {"noise.sigma=5"}));
+    const Loaded loaded(system.scratch.job(linear_job, {"noise.sigma=5"}));
     on_each_target([&] {
       for (const Bounds bounds : {Bounds{}, Bounds{-0.1, 0.5}})
-        expect_fused_like_generic(run.problem(), {.theta = {}}, bounds, 1e-10);
+        expect_fused_like_generic(loaded, {.theta = {}}, bounds, 1e-10);
     });
   }
 }

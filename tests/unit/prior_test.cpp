@@ -20,10 +20,10 @@ TEST(Prior, GradientsMatchFiniteDifferences) {
     for (const char* prior :
          {"prior={kind='relu'}", "prior={kind='relu',linearized=true}", "prior={kind='unet'}"}) {
       SCOPED_TRACE(job + prior);
-      const LocalRun run(scratch.job(job, {prior, "prior.channels=4", "method.precision=double"}));
-      Vector x = run.state.x;  // off the start, where some pixels lie exactly on the bound
+      const Loaded loaded(scratch.job(job, {prior, "prior.channels=4", "method.precision=double"}));
+      Vector x = loaded.start;  // off the start, where some pixels lie exactly on the bound
       add_scaled(0.01, random_vector(Precision::f64, x.size(), 9), x);
-      expect_adjoint(run.problem(), x, 1e-9, 1e-4);
+      expect_adjoint(*loaded.evaluator, x, 1e-9, 1e-4);
     }
   }
 }
@@ -90,27 +90,27 @@ TEST(Prior, TheMeanTangentKernelApproachesSigma) {
 
 TEST(Prior, TheNetworkApproachesItsLinearisationAsChannelsGrow) {
   const auto gap = [](std::size_t channels) {
-    std::vector<Vector> images;
+    std::vector<Payload> images;
     for (const char* choice : {"prior.linearized=false", "prior.linearized=true"}) {
-      LocalRun run(Scratch().job(
+      const Result run = solve(Scratch().job(
           scan + "\n[prior]\nkind = 'relu'\ninit_scale = 3\n[method]\nname = 'landweber'\nstep = "
                  "0.3\n[stop]\nepochs = 20\ndiscrepancy = false",
           {choice, "problem.lower=false", fmt::format("prior.channels={}", channels)}));
-      images.push_back(*run.problem().present(run.run().x.values));
+      images.push_back(run.x);
     }
-    return relative_distance(images[0], images[1]);
+    return relative_distance(images[0].values, images[1].values);
   };
   EXPECT_LT(gap(64), 0.6 * gap(4));
   EXPECT_LT(gap(1024), 0.6 * gap(64));
 }
 
 TEST(Prior, WithoutAStopTheErrorFallsAndThenRises) {
-  LocalRun run(
+  const Result run = solve(
       Scratch().job("kind = 'tomography'\ntruth = 'shepp-logan'\nsize = 24\nangles = { to = 180, "
                     "count = 30 }\n[simulate]\nnoise = 0.25\n"
                     "[prior]\nkind = 'relu'\nchannels = 8\nsmoothness = 0.8\n[method]\nname = "
                     "'landweber'\n[stop]\nepochs = 1500\ndiscrepancy = false"));
-  const std::vector<double> errors = run.run().history.at("error");
+  const std::vector<double> errors = run.history.at("error");
   EXPECT_LT(std::ranges::min(errors), 0.6 * errors.front());
   EXPECT_GT(errors.back(), 1.2 * std::ranges::min(errors));
 }

@@ -39,7 +39,7 @@ class Theory : public testing::TestWithParam<double> {
              noise * std::sin(static_cast<double>(i * i));
     }
     scratch_.write_array("b.npy", {rows}, y);
-    const LocalRun run(scratch_.job(fmt::format(
+    const Loaded loaded(scratch_.job(fmt::format(
         "kind = 'network'\ntask = 'regress'\ninputs = 'A.npy'\ntargets = 'b.npy'\nscale = 'none'\n"
         "output = {{ name = 'saturated', knee = 1, slope = {} }}\n[method]\nprecision = 'double'",
         GetParam())));
@@ -51,7 +51,8 @@ class Theory : public testing::TestWithParam<double> {
     for (const std::size_t i :
          Sampler({rows}, Random(seed, Purpose::sampling)).draw(Order::uniform, 0, count)) {
       const double before = distance();
-      const Problem::Step step = run.problem().find_step(stepper, i, view_of(x_), {{0, x_.size()}});
+      const Evaluator::Step step =
+          loaded.evaluator->find_step(stepper, i, view_of(x_), {{0, x_.size()}});
       if (step.length == 0) continue;
       add_scaled(-step.length, step.gradient, view_of(x_));
       steps.push_back({step.length, squared_norm(step.gradient), before, distance()});

@@ -4,9 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "master/server.hpp"
-#include "protocol/memory_transport.hpp"
-#include "setup/setup.hpp"
+#include "solve/setup.hpp"
 
 namespace psgd {
 
@@ -27,21 +25,16 @@ class Scratch {
                         const std::vector<std::string>& assignments = {}) const;
 };
 
-/// A job loaded for some workers within this process, and run with no output folder.
-struct LocalRun {
-  explicit LocalRun(const Job& job, std::size_t workers = 1);
+/// A job's equations as one worker holds them.
+struct Loaded {
+  explicit Loaded(const Job& job)
+      : problem(set_up_alone(job).problem),
+        evaluator(problem.shard->evaluator()),
+        start(problem.start()) {}
 
-  std::vector<Setup> setups;
-  RunState state;
-  StopReason reason = StopReason::epochs;
-  double simulated_seconds = 0;
-  double server_busy_seconds = 0;
-
-  [[nodiscard]] Problem& problem() const { return *setups[0].problem; }
-
-  /// Goes on from `state`.
-  Outcome run(Observer& observer, std::uint64_t schedule = 0, const Costs& costs = {});
-  Outcome run();
+  Problem problem;
+  std::unique_ptr<Evaluator> evaluator;
+  Vector start;
 };
 
 std::vector<double> normals(std::size_t count, std::uint64_t seed, double deviation = 1);

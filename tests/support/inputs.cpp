@@ -1,4 +1,4 @@
-#include "support/local_run.hpp"
+#include "support/inputs.hpp"
 
 #include <fmt/ranges.h>
 
@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "numerics/kernels.hpp"
-#include "worker/worker.hpp"
 
 namespace psgd {
 
@@ -31,36 +30,8 @@ void Scratch::write_array(const std::string& name, const Shape& shape,
 }
 
 Job Scratch::job(const std::string& problem, const std::vector<std::string>& assignments) const {
-  return Job::parse("[problem]\n" + problem, folder / "job.toml", assignments);
-}
-
-LocalRun::LocalRun(const Job& job, std::size_t workers) : setups(workers) {
-  run_local_collective(workers, [&](Collective& collective) {
-    Job own = job;
-    setups[collective.share.index] = set_up(own, collective);
-  });
-  state.x = problem().start();
-}
-
-Outcome LocalRun::run(Observer& observer, std::uint64_t schedule, const Costs& costs) {
-  std::vector<Worker> workers;
-  workers.reserve(setups.size());
-  for (const Setup& setup : setups)
-    workers.emplace_back(*setup.problem, setup.settings, workers.size());
-  const auto handle = [&](std::size_t index, const Message& message, Outbox& outbox) {
-    workers[index].handle(message, outbox);
-  };
-  MemoryTransport transport(workers.size(), handle, schedule, costs);
-  Server server(problem(), setups[0].settings, setups[0].truth, state, transport, observer);
-  reason = server.run();
-  simulated_seconds = transport.seconds();
-  server_busy_seconds = transport.server_busy_seconds();
-  return server.conclude();
-}
-
-Outcome LocalRun::run() {
-  Observer nobody;
-  return run(nobody);
+  return Job::parse(Catalog::standard().schema(), "[problem]\n" + problem, folder / "job.toml",
+                    {assignments});
 }
 
 std::vector<double> normals(std::size_t count, std::uint64_t seed, double deviation) {
