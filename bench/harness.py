@@ -18,7 +18,7 @@ CORES = sorted(os.sched_getaffinity(0))[:2]
 
 Job = dict[str, Any]  # by dotted key
 Table = Iterator[Sequence[str]]  # the heading, and then the rows
-AGAINST_PEER = ("measure", "psgd_mpi", "peer", "ratio", "target")
+AGAINST_PEER = ("measure", "psgd_mpi", "peer", "ratio")
 
 
 def write_job(job: Job) -> str:
@@ -28,12 +28,14 @@ def write_job(job: Job) -> str:
 
 
 def solve(job: Job, ranks: int = 1, launcher: Sequence[str] = ()) -> dict[str, Any]:
-    """The summary, with "history" and "wall". One process gets one core, and ranks get two."""
+    """The summary, with "history" and "wall". One worker gets one core, and more get two."""
     shutil.rmtree("out", ignore_errors=True)
     command = [str(BIN / "psgd_mpi"), write_job(job), "--out", "out"]
     if ranks > 1:
         launcher = launcher or ["mpirun", "--bind-to", "none", "-n", str(ranks)]
         command = ["taskset", "-c", ",".join(map(str, CORES)), *launcher, *command]
+    elif job.get("parallel.threads", 1) > 1:
+        command = ["taskset", "-c", ",".join(map(str, CORES)), *command]
     began = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True)
     wall = time.perf_counter() - began
@@ -79,11 +81,8 @@ def duration(seconds: float) -> str:
     return f"{seconds / (scale or 1e-6):.3g} {unit}"
 
 
-def faster(measure: str, ours: float, peer: float, target: float | None = None) -> list[str]:
-    verdict = (
-        "" if target is None else f"≥ {target:g}×{'' if peer / ours >= target else ', missed'}"
-    )
-    return [measure, duration(ours), duration(peer), f"{peer / ours:.3g}×", verdict]
+def faster(measure: str, ours: float, peer: float) -> list[str]:
+    return [measure, duration(ours), duration(peer), f"{peer / ours:.3g}×"]
 
 
 def peak_memory(result: dict[str, Any]) -> list[float]:

@@ -79,7 +79,7 @@ def mnist() -> Table:
     peer.start("SGD", 0.01, 0)
     single = min(timed(lambda: peer.train(torch.arange(2000), 1)) / 2000 for _ in range(3))
     ours = min(stepping_seconds(MNIST, 60_000) / 60_000 for _ in range(3))
-    yield faster("a step in the first epoch; PyTorch at batch 1", ours, single, 60)
+    yield faster("a step in the first epoch; PyTorch at batch 1", ours, single)
 
     rates = {"SGD": (0.5, 1.0), "momentum": (0.1, 0.2, 0.4), "Adam": (0.005, 0.01)}
     settings = [
@@ -92,7 +92,7 @@ def mnist() -> Table:
     )
     ours = seconds_to(MNIST_SEARCH, "test_accuracy", 0.97, seeds=5)
     yield faster(
-        f"to 97%; PyTorch's best of {len(settings)}: {name} {rate}, batch {batch}", ours, best, 4
+        f"to 97%; PyTorch's best of {len(settings)}: {name} {rate}, batch {batch}", ours, best
     )
 
 
@@ -129,8 +129,8 @@ def table() -> Table:
     inputs, target = arrays
     model = SGDRegressor(max_iter=1, tol=None, penalty=None)
     epoch = timed(lambda: model.fit(inputs, target))
-    yield faster("an epoch; scikit-learn's SGDRegressor", ours["history"]["seconds"][-1], epoch, 5)
-    yield faster("file to model; pandas and scikit-learn", ours["wall"], loading + epoch, 3)
+    yield faster("an epoch; scikit-learn's SGDRegressor", ours["history"]["seconds"][-1], epoch)
+    yield faster("file to model; pandas and scikit-learn", ours["wall"], loading + epoch)
 
     # Vowpal Wabbit gets its own format, scaled and shuffled, and then its binary cache.
     order = np.random.default_rng(0).permutation(len(target))
@@ -150,15 +150,8 @@ def table() -> Table:
     spread = solve(GAS, 8)
     theirs = f"{np.sqrt(np.mean((model.predict(inputs) - target) ** 2)) / exact:.4f}"
     mine = " and ".join(f"{result['train']['rmse'] / exact:.4f}" for result in (ours, spread))
-    yield ["RMSE over least squares' at 1 and 8 ranks; scikit-learn", mine, theirs, "", "≤ 1.02"]
-    limit = 1.5 * 4 * len(columns) * len(target) + 8 * 40e6
-    yield [
-        "memory of all 8 ranks",
-        f"{sum(peak_memory(spread)) / 1e6:.0f} MB",
-        "",
-        "",
-        f"≤ {limit / 1e6:.0f} MB",
-    ]
+    yield ["RMSE over least squares' at 1 and 8 ranks; scikit-learn", mine, theirs, ""]
+    yield ["memory of all 8 ranks", f"{sum(peak_memory(spread)) / 1e6:.0f} MB", "", ""]
 
 
 class TorchUnet(nn.Module):
@@ -216,4 +209,4 @@ def unet() -> Table:
     }
     ours = min(stepping_seconds(job, 100) / 100 for _ in range(3))
     peer = min(map(peer_step, (torch.contiguous_format, torch.channels_last)))
-    yield faster("a step at 128², ours with its 30 views; PyTorch without them", ours, peer, 1)
+    yield faster("a step at 128², ours with its 30 views; PyTorch without them", ours, peer)

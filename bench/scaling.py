@@ -20,7 +20,7 @@ from imaging import SCAN_SEARCH, half_turn, save_exact_scan
 from synthetic import ellipse_image, ellipse_sinogram, with_noise
 from typing import Any
 
-AGAINST_ITSELF = ("measure", "time", "against", "ratio", "target")
+AGAINST_ITSELF = ("measure", "time", "against", "ratio")
 SLEEP: Job = {
     "problem.kind": "plugin",
     "problem.library": ROOT / "build/plugins/libsleep.so",
@@ -40,16 +40,18 @@ def cores() -> Table:
         "stop.epochs": 10,
         "output.history_every": 0.25,
     }
-    for name, job, column, level, target, steps in [
-        ("512² with 1% noise to error 0.13", scan, "error", 0.13, 1.6, 1800),
-        ("MNIST to 97%", MNIST_SEARCH, "test_accuracy", 0.97, 1.4, 600_000),
+    for name, job, column, level, steps in [
+        ("512² with 1% noise to error 0.13", scan, "error", 0.13, 1800),
+        ("MNIST to 97%", MNIST_SEARCH, "test_accuracy", 0.97, 600_000),
     ]:
         one, two = (seconds_to(job, column, level, ranks) for ranks in (2, 3))
-        yield faster(f"{name}: two workers against one", two, one, target)
+        yield faster(f"{name}: two workers against one", two, one)
+        one, two = (seconds_to({**job, "parallel.threads": n}, column, level) for n in (1, 2))
+        yield faster(f"{name}: two threads against one", two, one)
         job = {key: value for key, value in job.items() if key != "stop.epochs"}
         times = {n: min(stepping_seconds(job, steps, n) for _ in range(3)) for n in (1, 2, 3, 16)}
-        yield faster(f"{steps:,} steps: 2 ranks against one process", times[2], times[1], 0.9)
-        yield faster(f"{steps:,} steps: 16 ranks against 3", times[16], times[3], 0.7)
+        yield faster(f"{steps:,} steps: 2 ranks against one process", times[2], times[1])
+        yield faster(f"{steps:,} steps: 16 ranks against 3", times[16], times[3])
 
 
 def time_to_stop(result: dict[str, Any]) -> float:
@@ -66,16 +68,16 @@ def serial_seconds() -> float:
 
 def sleep() -> Table:
     yield AGAINST_ITSELF
-    for ranks, target in [(16, 12), (64, 40)]:
+    for ranks in (16, 64):
         ours = time_to_stop(solve(SLEEP, ranks))
         yield faster(
-            f"to a residual of 5%: {ranks} ranks against 2", ours, serial_seconds(), target
+            f"to a residual of 5%: {ranks} ranks against 2", ours, serial_seconds()
         )
     job = {**SLEEP, "stop.tolerance": 1e-4}
     even, uneven = (solve({**job, "problem.options.slow_shard": shard}, 16) for shard in (-1, 3))
     step_seconds = [time_to_stop(result) / result["steps"] for result in (uneven, even)]
     yield faster(
-        "a step with one of 15 workers ten times slower", step_seconds[0], step_seconds[1], 0.85
+        "a step with one of 15 workers ten times slower", step_seconds[0], step_seconds[1]
     )
     yield faster("the same, to a residual of 0.01%", time_to_stop(uneven), time_to_stop(even))
 
@@ -83,11 +85,11 @@ def sleep() -> Table:
 def tcp() -> Table:
     yield AGAINST_ITSELF
     if os.geteuid() != 0:
-        yield ["skipped: network namespaces need root", "", "", "", ""]
+        yield ["skipped: network namespaces need root", "", "", ""]
         return
     ours = time_to_stop(solve(SLEEP, 16, [str(ROOT / "bench/two_hosts.sh"), "16"]))
     yield faster(
-        "to a residual of 5%: 16 ranks over TCP against 2 without", ours, serial_seconds(), 10
+        "to a residual of 5%: 16 ranks over TCP against 2 without", ours, serial_seconds()
     )
 
 

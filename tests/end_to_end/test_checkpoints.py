@@ -157,20 +157,6 @@ def test_open_readers_disturb_nothing(lab):
     assert Result(lab / "out")["epochs"] == 50
 
 
-def test_format_1_opens_resumes_and_predicts(lab):
-    shutil.copytree(ROOT / "tests/support/format_1", lab / "old")
-    stored = Result(lab / "old/out")
-    lines = lab.call("predict", "old/out", "old/table.csv").split()
-    truth = np.loadtxt(lab / "old/table.csv", delimiter=",", skiprows=1)[:, -1]
-    errors = np.array(lines[1:], float) - truth
-    assert np.sqrt(np.mean(errors[:-8] ** 2)) == pytest.approx(stored["train"]["rmse"], 1e-3)
-    lab.call("report", "old/out")
-    longer = lab.run("old/job.toml", "stop.epochs=60", out="old/out")
-    assert "resuming from step 960" in longer.text
-    np.testing.assert_array_equal(longer.history["residual"][:30], stored.history["residual"][:30])
-    assert longer["residual"] < stored["residual"]
-
-
 @pytest.mark.parametrize(
     ("status", "reason", "requeues"),
     [

@@ -30,7 +30,10 @@ def test_every_job_runs(lab, request, name):
         changes += ["problem.options.seconds=0"]
     result = lab.run(job, *changes)
     assert result["epochs"] == 2 or result["goal_met"]
-    assert result.history["residual"][-1] != result.history["residual"][0]
+    if name.stem == "mnist_random_theta":  # docs/paper.md shows it as a failure
+        assert result["best_step"] == 0
+    else:
+        assert result.history["residual"][-1] < result.history["residual"][0]
     assert (result.folder / "report.html").exists()
 
 

@@ -186,11 +186,15 @@ def test_order_units_and_constant_columns_do_not_matter(lab, hidden):
     padded = np.column_stack([table, np.zeros(600)]) if hidden else table
     lab.save(usual=padded, odd=np.column_stack([odd, np.full(600, 7)]))
     problem = {**REGRESS, "target": 4, "hidden": hidden}
-    usual = lab.solve({**problem, "table": "usual.npy"}, parallel={"workers": 7})
-    result = lab.solve({**problem, "table": "odd.npy"}, parallel={"workers": 7})
-    assert result["train"]["rmse"] / 1e6 == pytest.approx(
-        usual["train"]["rmse"], 0.15 if hidden else 0.005
-    )
+    
+    def mean_rmse(name):
+        """A hidden layer's error varies by a tenth with the start and the order of the rows."""
+        sections = [{"parallel": {"workers": 7}, "method": {"seed": seed}} for seed in range(6)]
+        results = [lab.solve({**problem, "table": name}, **keys) for keys in sections]
+        return np.mean([result["train"]["rmse"] for result in results])
+
+    usual = mean_rmse("usual.npy")
+    assert mean_rmse("odd.npy") / 1e6 == pytest.approx(usual, 0.15 if hidden else 0.005)
 
 
 def test_the_best_validated_iterate_is_kept(lab):

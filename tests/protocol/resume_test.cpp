@@ -83,9 +83,9 @@ TEST(Resume, AnAsynchronousRunLosesNoMergedStepOnAnyWorkerCount) {
 
 TEST(Resume, KeepsTheAutomaticSettingsOnOtherWorkers) {
   const Job job = Scratch().job(
-      "kind = 'tomography'\ntruth = 'shepp-logan'\nsize = 32\nangles = { to = 180, count = 24 }\n"
-      "[simulate]\nnoise = 0.001");
-  Interrupter interrupter(12);
+      "kind = 'tomography'\ntruth = 'shepp-logan'\nsize = 64\nangles = { to = 180, count = 90 }\n"
+      "[simulate]\nnoise = 0.02");
+  Interrupter interrupter(9);
   const Result first = solve_on(1, job, {.observer = &interrupter});
   ASSERT_TRUE(interrupter.saved);
   const Result resumed = solve_on(8, job, {.resume = interrupter.saved});

@@ -26,6 +26,15 @@ def stored_step(lab):
         return int(file.attrs["steps"])
 
 
+def read_through(launcher, words):
+    text = ""
+    for line in launcher.stdout:
+        text += line
+        if words in line or "epoch " in line:
+            break
+    return text
+
+
 def soak(lab, kills):
     """Returns the result, and that of a run that was never killed."""
     chance = random.Random(1)
@@ -41,13 +50,16 @@ def soak(lab, kills):
         launcher = lab.start(*command, ranks=3)
         wait_until(lambda: (lab / "out/checkpoint.h5").exists())
         wait_until(lambda: stored_step(lab) > (step or 0))  # noqa: B023
+        # mpirun passes output on with a delay, so the kill must wait for it.
+        text = "" if step is None else read_through(launcher, "resuming from")
         time.sleep(chance.uniform(0, 0.05))
         seen = stored_step(lab)
         os.kill(chance.choice([launcher.pid, *ranks_of(launcher)]), signal.SIGKILL)
-        text = launcher.communicate()[0]
+        text += launcher.stdout.read()
+        launcher.wait()
         assert launcher.returncode != 0 and "damaged" not in text, text
-        if step is not None and (resumed := re.search(r"resuming from step (\d+)", text)):
-            assert int(resumed[1]) >= step, text
+        resumed = re.findall(r"resuming from step (\d+)", text)
+        assert resumed == ([] if step is None else [str(step)]), text
         wait_until(lambda: "is running" not in lab.call("status", "out"))
         step = stored_step(lab)
         assert step >= seen, "a checkpoint that was complete is lost"
