@@ -15,7 +15,8 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
+# With aligned loops, a kernel's speed does not move by 5% with unrelated code around it.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-falign-loops=32>")
 
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)

@@ -50,6 +50,9 @@ class RowMatrix {
   [[nodiscard]] const std::uint32_t* indices() const { return indices_.data(); }
   [[nodiscard]] std::uint32_t* indices() { return indices_.data(); }
 
+  /// Where each row of a sparse matrix begins, and where the last one ends.
+  [[nodiscard]] const std::size_t* starts() const { return starts_.data(); }
+
   /// Calls `action(column, value)` for each stored value of a row.
   template <class Action>
   void for_each_in(std::size_t row, Action&& action) const {

@@ -40,17 +40,61 @@ double sparse_add(double scale, std::span<const Real> values, const std::uint32_
   return clipped;
 }
 
+/// The rows in one precision and one storage, so that a loop over them decides neither again.
+template <class Real>
+struct SparseRows {
+  explicit SparseRows(const RowMatrix& rows)
+      : values(rows.values().as<Real>().data()), columns(rows.indices()), starts(rows.starts()) {}
+
+  [[nodiscard]] double dot(std::size_t row, const Real* x) const {
+    return sparse_dot(values_of(row), columns + starts[row], x);
+  }
+  double add(double scale, std::size_t row, Real* x, Bounds bounds) const {
+    return sparse_add(scale, values_of(row), columns + starts[row], x, bounds);
+  }
+  [[nodiscard]] std::span<const Real> values_of(std::size_t row) const {
+    return {values + starts[row], values + starts[row + 1]};
+  }
+
+  const Real* values;
+  const std::uint32_t* columns;
+  const std::size_t* starts;
+};
+
+template <class Real>
+struct DenseRows {
+  explicit DenseRows(const RowMatrix& rows)
+      : values(rows.values().as<Real>().data()), width(rows.columns) {}
+
+  [[nodiscard]] double dot(std::size_t row, const Real* x) const {
+    return psgd::dot(view_of(values_of(row)), view_of(std::span(x, width)));
+  }
+  double add(double scale, std::size_t row, Real* x, Bounds bounds) const {
+    return add_scaled_clipped(scale, view_of(values_of(row)), view_of(std::span(x, width)), bounds);
+  }
+  [[nodiscard]] std::span<const Real> values_of(std::size_t row) const {
+    return {values + row * width, width};
+  }
+
+  const Real* values;
+  std::size_t width;
+};
+
 class LinearEvaluator final : public Evaluator {
  public:
   explicit LinearEvaluator(const LinearShard& own)
       : Evaluator(own), rows_(own.rows), terms_(own.terms), block_(own.block) {}
 
   bool forward(std::size_t i, View x, std::span<double> out) override {
-    for (std::size_t k = 0; k < out.size(); ++k) out[k] = row_dot(i * block_ + k, x);
+    with_rows(x, [&](const auto& rows, const auto* point) {
+      for (std::size_t k = 0; k < out.size(); ++k) out[k] = rows.dot(i * block_ + k, point);
+    });
     return true;
   }
   bool add_adjoint(std::size_t i, View /*x*/, std::span<const double> w, MutableView out) override {
-    for (std::size_t k = 0; k < w.size(); ++k) add_row(w[k], i * block_ + k, out, {});
+    with_rows(out, [&](const auto& rows, auto* sums) {
+      for (std::size_t k = 0; k < w.size(); ++k) rows.add(w[k], i * block_ + k, sums, {});
+    });
     return true;
   }
 
@@ -65,45 +109,43 @@ class LinearEvaluator final : public Evaluator {
                   Bounds bounds) override {
     if (block_ > 1) return Evaluator::take_steps(stepper, equations, x, bounds);
     constexpr std::size_t ahead = 8;
-    for (std::size_t k = 0; k < equations.size(); ++k) {
-      if (k + 2 * ahead < equations.size()) {
-        rows_.prefetch_extent(equations[k + 2 * ahead]);
-        __builtin_prefetch(&terms_[equations[k + ahead]]);
-        rows_.prefetch_row(equations[k + ahead]);
+    with_rows(x, [&, terms = terms_.data()](const auto rows, auto* point) {
+      for (std::size_t k = 0; k < equations.size(); ++k) {
+        if (k + 2 * ahead < equations.size()) {
+          rows_.prefetch_extent(equations[k + 2 * ahead]);
+          __builtin_prefetch(&terms[equations[k + ahead]]);
+          rows_.prefetch_row(equations[k + ahead]);
+        }
+        const std::size_t i = equations[k];
+        const double r = rows.dot(i, point) - terms[i].rhs;
+        const double s = stepper.length(i, r * r, r * r * terms[i].squared_norm);
+        if (s != 0) stepper.tally.gain += rows.add(-s * r, i, point, bounds);
       }
-      const std::size_t i = equations[k];
-      const double r = row_dot(i, x) - terms_[i].rhs;
-      const double s = stepper.length(i, r * r, r * r * terms_[i].squared_norm);
-      if (s != 0) stepper.tally.gain += add_row(-s * r, i, x, bounds);
-    }
-  }
-
-  Measurement sweep(View x, MutableView gradient) override {
-    Measurement total;
-    for (std::size_t row = 0; row < terms_.size(); ++row) {
-      const double r = row_dot(row, x) - terms_[row].rhs;
-      if (!std::isfinite(r)) throw NotFinite{row / block_};
-      total.residual_square += r * r;
-      if (gradient.size != 0) add_row(r, row, gradient, {});
-    }
-    total.weighted_square = total.residual_square;
-    return total;
-  }
-
- private:
-  [[nodiscard]] double row_dot(std::size_t row, View x) const {
-    if (!rows_.is_sparse()) return dot(rows_.values(row), x);
-    return x.visit([&]<class Real>(std::span<const Real> values) {
-      return sparse_dot(rows_.values(row).as<Real>(), rows_.indices() + rows_.extent(row).begin,
-                        values.data());
     });
   }
 
-  double add_row(double scale, std::size_t row, MutableView x, Bounds bounds) const {
-    if (!rows_.is_sparse()) return add_scaled_clipped(scale, rows_.values(row), x, bounds);
-    return x.visit([&]<class Real>(std::span<Real> values) {
-      return sparse_add(scale, rows_.values(row).as<Real>(),
-                        rows_.indices() + rows_.extent(row).begin, values.data(), bounds);
+  Measurement sweep(View x, MutableView gradient) override {
+    double square = 0;
+    with_rows(x, [&]<class Real>(const auto rows, const Real* point) {
+      Real* sums = gradient.as<Real>().data();
+      for (std::size_t row = 0; row < terms_.size(); ++row) {
+        const double r = rows.dot(row, point) - terms_[row].rhs;
+        if (!std::isfinite(r)) throw NotFinite{row / block_};
+        square += r * r;
+        if (gradient.size != 0) rows.add(r, row, sums, {});
+      }
+    });
+    return {.residual_square = square, .weighted_square = square};
+  }
+
+ private:
+  /// Calls `action(rows, pointer to the values)`.
+  template <class AnyView, class Action>
+  void with_rows(AnyView values, Action&& action) const {
+    values.visit([&]<class Element>(std::span<Element> own) {
+      using Real = std::remove_const_t<Element>;
+      rows_.is_sparse() ? action(SparseRows<Real>(rows_), own.data())
+                        : action(DenseRows<Real>(rows_), own.data());
     });
   }
 

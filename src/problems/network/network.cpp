@@ -12,6 +12,8 @@ void to_users_units(const Affine& units, View scaled, std::span<double> out) {
   for (std::size_t k = 0; k < out.size(); ++k) out[k] = out[k] / units.factor[k] + units.centre[k];
 }
 
+void pass_over(std::size_t /*row*/, const std::vector<double>& /*residual*/) {}
+
 class NetworkEvaluator final : public Evaluator {
  public:
   explicit NetworkEvaluator(const NetworkShard& own)
@@ -44,13 +46,16 @@ class NetworkEvaluator final : public Evaluator {
       if (gradient.size != 0) data_.layers.add_adjoint(x, input(row), residual, gradient);
     });
   }
-  Measurement survey(View x) override {
-    return measure(x, false, [](std::size_t /*row*/, const std::vector<double>& /*residual*/) {});
-  }
+  Measurement survey(View x) override { return measure(x, false, pass_over); }
 
  private:
   Measurement measure(View x, bool thorough, const Scorer::ResidualAction& on_training_row) {
-    if (!first_squares_) first_squares_ = own_.scorer->squares_at(own_.start());
+    if (!first_squares_) {
+      first_squares_.emplace();
+      // A resumed run begins elsewhere.
+      if (const Vector start = own_.start(); squared_distance(x, start) != 0)
+        own_.scorer->measure(start, false, *first_squares_, pass_over);
+    }
     Measurement total = own_.scorer->measure(x, thorough, *first_squares_, on_training_row);
     if (!std::isfinite(total.residual_square)) Evaluator::sweep(x, {});  // it names the equation
     return total;

@@ -113,17 +113,7 @@ void Scorer::add(Set set, std::size_t row, const Score& score, bool thorough,
   }
 }
 
-Scorer::Squares Scorer::squares_at(View x) const {
-  Squares found;
-  for (const Set set : {train, validation, test}) {
-    for_each_score(x, watched_[set], [&](std::size_t /*k*/, const Score& score) {
-      found[set].push_back(score.square);
-    });
-  }
-  return found;
-}
-
-Measurement Scorer::measure(View x, bool thorough, const Squares& first,
+Measurement Scorer::measure(View x, bool thorough, Squares& first,
                             const ResidualAction& on_training_row) const {
   Measurement total{.is_partial = !thorough};
   const auto take = [&](Set set, std::size_t row, const Score& score) {
@@ -137,6 +127,7 @@ Measurement Scorer::measure(View x, bool thorough, const Squares& first,
   for (const Set set : {train, validation, test}) {
     for_each_score(x, watched_[set], [&](std::size_t k, const Score& score) {
       if (set != train || !in_full) take(set, watched_[set][k], score);
+      if (first[set].size() == k) first[set].push_back(score.square);
       if (first[set][k] == 0) return;
       total.sums[std::size_t{set} * sum_count + relative] +=
           std::sqrt(score.square / first[set][k]);

@@ -24,13 +24,12 @@ class Scorer {
 
   /// The squared residual of each watched row, by set.
   using Squares = std::array<std::vector<double>, 3>;
-  [[nodiscard]] Squares squares_at(View x) const;
 
   /// Takes a row and its residual in the scaled units.
   using ResidualAction = std::function<void(std::size_t, const std::vector<double>&)>;
-  /// The relative residuals compare with `first`.
-  [[nodiscard]] Measurement measure(View x, bool thorough, const Squares& first,
-                                    const ResidualAction& on_training_row) const;
+  /// The relative residuals compare with `first`. If that is empty, it is filled in at this x.
+  Measurement measure(View x, bool thorough, Squares& first,
+                      const ResidualAction& on_training_row) const;
 
   [[nodiscard]] Metrics metrics(const Measurement& total) const;
   /// The confusion matrix and the errors of single samples, from a thorough measurement.
