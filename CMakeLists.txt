@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(psgd_mpi VERSION 0.1.0 LANGUAGES C CXX
+project(psgd_mpi VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Projective stochastic gradient solver for large ill-posed systems")
 
 option(PSGD_WERROR "Treat warnings as errors" OFF)
