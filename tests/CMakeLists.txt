@@ -20,11 +20,12 @@ target_link_libraries(psgd_tests PRIVATE psgd_test_support psgd_fuzz_targets psg
   psgd_launch external::highway Eigen3::Eigen GTest::gtest_main psgd_warnings)
 gtest_discover_tests(psgd_tests DISCOVERY_MODE PRE_TEST)
 
-add_library(faulty MODULE support/faulty_plugin.cpp)
-target_link_libraries(faulty PRIVATE psgd::plugin psgd_warnings)
-set_target_properties(faulty PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)
+foreach(plugin faulty nist coupled)
+  add_library(${plugin} MODULE support/${plugin}_plugin.cpp)
+  target_link_libraries(${plugin} PRIVATE psgd::plugin psgd_warnings)
+endforeach()
 
 add_library(interface_1 MODULE support/interface_1/decay.cpp)
 target_include_directories(interface_1 SYSTEM PRIVATE support/interface_1)
 target_link_libraries(interface_1 PRIVATE Eigen3::Eigen psgd_warnings)
-set_target_properties(interface_1 PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins)

@@ -14,6 +14,7 @@ void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::si
                   format_shape(description.shape), setup.method,
                   description.precision == Precision::f32 ? "single" : "double"));
   for (const std::string& note : setup.problem.notes) say(note);
+  for (const std::string& warning : setup.problem.warnings) say("warning: " + warning);
   const double workers = static_cast<double>(std::max<std::size_t>(2, ranks) - 1);
   const double iterate = claimed_count({description.unknowns, bytes_of(description.precision)});
   const auto groups = static_cast<double>(setup.problem.shard->group_ends().size());
@@ -23,6 +24,26 @@ void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::si
   say(fmt::format("memory at {:.0f} ranks, roughly: {} a worker, {} on the server", workers + 1,
                   format_bytes(program_bytes + shard + 3 * own_part),
                   format_bytes(program_bytes + copies * iterate)));
+}
+
+/// Of the norms that are not zero.
+std::string spread_of(std::vector<double> squares, std::string_view noun) {
+  const std::size_t zeros = std::erase(squares, 0.0);
+  if (squares.empty()) return fmt::format("all {}s are zero", noun);
+  const auto [least, most] = std::ranges::minmax(squares);
+  return fmt::format("{} norms from {:.3g} to {:.3g}, a spread of {:.3g}{}", noun, std::sqrt(least),
+                     std::sqrt(most), std::sqrt(most) / std::sqrt(least),
+                     zeros == 0 ? "" : ", besides " + counted(zeros, fmt::format("zero {}", noun)));
+}
+
+void say_norms(const Problem& problem) {
+  const auto evaluator = problem.shard->evaluator();
+  const Vector x = problem.start();
+  std::vector<double> columns(x.size());
+  for (std::size_t i = 0; i < problem.shard->size(); ++i)
+    evaluator->add_column_squares(i, x, 1, columns);
+  say(fmt::format("at the start: {}; {}", spread_of(evaluator->squared_norms(x), "row"),
+                  spread_of(columns, "column")));
 }
 
 }  // namespace
@@ -57,6 +78,8 @@ void check_command(const JobArguments& arguments, std::size_t ranks) {
     say(fmt::format("{} equations cannot be evaluated near the start", check.unevaluable));
   say(fmt::format("sampled near the start: C = {:.4g}, eta = {:.3f}{}", check.norm, check.eta,
                   check.eta < 1 ? "" : " (the proofs need eta < 1)"));
+  if (setup.problem.defaults.is_fit())
+    naming_the_equation(*setup.problem.shard, [&] { say_norms(setup.problem); });
   say("The job is valid.");
 }
 

@@ -28,7 +28,8 @@ constexpr const char* closing = R"(A job is a TOML file. This one fits a network
   test_rows = 0.2
 
 "psgd_mpi reference" lists every key. Results go to job.out/: result.h5, summary.json, report.html.
-Exit codes: 0 finished, 2 bad input, 3 the solver failed, 75 stopped early with a checkpoint.)";
+Exit codes: 0 finished, 2 bad input, 3 the solver failed, 4 finished but doubtful,
+75 stopped early with a checkpoint.)";
 
 struct CommandLine {
   CLI::App app{introduction, "psgd_mpi"};

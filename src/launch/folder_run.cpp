@@ -52,6 +52,12 @@ bool FolderRun::finished_already() {
   return true;
 }
 
+ExitCode FolderRun::stored_exit_code() const {
+  const bool is_doubtful =
+      read_summary(folder_.summary())->value("verdict", "") == name_of(Verdict::doubtful);
+  return is_doubtful ? ExitCode::doubtful : ExitCode::finished;
+}
+
 void FolderRun::say_finished(std::string_view why) const {
   say(fmt::format("{} holds this run, already finished; {}no new work was done.\n{}",
                   folder_.path().string(), why,
@@ -103,7 +109,7 @@ ExitCode FolderRun::solve(Runtime* runtime) {
   Result result = psgd::solve(job_, std::move(context_));
   if (keeps_result_) {
     say_finished("what ended it holds under the new budget too, so ");
-    return ExitCode::finished;
+    return stored_exit_code();
   }
   supervisor_->finish();
   result.name = folder_.path().string();
@@ -113,7 +119,8 @@ ExitCode FolderRun::solve(Runtime* runtime) {
   say(fmt::format("{}Results are in {}; open {}",
                   outcome_text(result.summary, context_.catalog->figures()),
                   folder_.path().string(), folder_.report().string()));
-  return is_interruption(result.reason) ? ExitCode::stopped_early : ExitCode::finished;
+  if (is_interruption(result.reason)) return ExitCode::stopped_early;
+  return result.verdict == Verdict::doubtful ? ExitCode::doubtful : ExitCode::finished;
 }
 
 }  // namespace psgd

@@ -15,6 +15,8 @@ class FolderRun final : private Observer {
 
   /// If there is nothing to do, it prints the result.
   bool finished_already();
+  /// That of the result in the folder.
+  [[nodiscard]] ExitCode stored_exit_code() const;
 
   ExitCode solve(Runtime* runtime);
 

@@ -16,7 +16,7 @@ ExitCode launch(const std::function<Job()>& read_job, const LaunchOptions& optio
     if (collective.is_root) is_finished = folder.emplace(*job, options, catalog).finished_already();
     is_finished = collective.max(is_finished ? 1 : 0) > 0;
   });
-  if (is_finished) return ExitCode::finished;
+  if (is_finished) return folder ? folder->stored_exit_code() : ExitCode::finished;
   if (folder) return folder->solve(runtime);
   solve(*job, {.runtime = runtime, .catalog = &catalog});
   return ExitCode::finished;

@@ -1,5 +1,7 @@
 #include "master/server.hpp"
 
+#include <cmath>
+
 namespace psgd {
 
 Server::Server(const Problem& problem, const Settings& settings, const Plan& plan, RunState& state,
@@ -34,11 +36,10 @@ StopReason Server::run() {
     while (auto total = next_evaluation()) {
       if (const auto reason = review(std::move(*total))) return *reason;
     }
-    if (has_budget()) {
-      algorithm_->hand_out();
-    } else if (can_pause()) {
-      return settings_.stop.budget_reason;
-    }
+    if (has_budget()) algorithm_->hand_out();
+    if (const auto ending = algorithm_->ending()) return ending->reason;
+    if (evaluation_is_due()) continue;
+    if (!has_budget() && can_pause()) return settings_.stop.budget_reason;
     if (const auto interruption = tick()) return *interruption;
     if (const auto delivery = pool_.receive()) {
       const Message& message = delivery->message;
@@ -73,9 +74,9 @@ void Server::count(const MergedUpdate& update) {
 bool Server::evaluation_is_due() const {
   // A measurement that came free is not left for the next mark if it ends the run.
   const Measurement* known = algorithm_->measurement();
-  return (state_.done.steps >= state_.next_mark ||
-          (known != nullptr && settings_.stop.met_by(monitor_.judged_residual(*known)))) &&
-         can_pause();
+  const bool is_news = known != nullptr && state_.done.steps != reviewed_step_ &&
+                       settings_.stop.met_by(monitor_.judged_residual(*known));
+  return (state_.done.steps >= state_.next_mark || is_news) && can_pause() && !algorithm_->ending();
 }
 
 Snapshot Server::take_snapshot() const {
@@ -92,16 +93,17 @@ std::optional<Measurement> Server::next_evaluation() {
   // needs no other, unless its row would then differ from that of a longer run.
   const StopRules& stop = settings_.stop;
   const bool is_last = !has_budget() && !problem_.description().samples_residual;
-  pool_.begin_evaluation(evaluating_.x,
-                         {.thorough = stop.discrepancy || stop.tolerance || is_last});
+  pool_.begin_evaluation(evaluating_.x, {.thorough = stop.discrepancy || stop.tolerance || is_last,
+                                         .tolerant = algorithm_->expects_failures()});
   return std::nullopt;
 }
 
 std::optional<StopReason> Server::review(Measurement total) {
   Snapshot snapshot = std::exchange(evaluating_, {});
   snapshot.total = std::move(total);
-  auto reason = monitor_.assess(snapshot);
-  if (!reason) reason = algorithm_->review(snapshot, monitor_.judged_residual(snapshot.total));
+  if (algorithm_->recovers_from(snapshot)) return std::nullopt;
+  reviewed_step_ = snapshot.done.steps;
+  const auto reason = algorithm_->review(snapshot, monitor_.assess(snapshot));
   if (reason) {
     // Workers went on during the evaluation, but the rule was met at its snapshot.
     copy(snapshot.x.values, state_.x);
@@ -125,20 +127,42 @@ void Server::complete(Snapshot& snapshot, const Measurement* known) {
   snapshot.total = std::move(*total);
 }
 
+std::optional<Snapshot> Server::better_start(const Snapshot& last) {
+  const auto residuals = state_.history.find("residual");
+  // The first row may come from a sample of the equations.
+  const double margin = problem_.description().samples_residual ? 0.9 : 1;
+  if (last.done.steps == 0 || residuals == state_.history.end() ||
+      std::sqrt(last.total.residual_square) <= margin * residuals->second.front())
+    return std::nullopt;
+  Snapshot start{.x = Payload(problem_.start())};
+  complete(start, nullptr);
+  const bool is_better = start.total.residual_square < last.total.residual_square &&
+                         start.total.weighted_square < last.total.weighted_square &&
+                         start.total.unevaluable <= last.total.unevaluable;
+  return is_better ? std::optional(std::move(start)) : std::nullopt;
+}
+
 Outcome Server::conclude() {
   evaluating_ = {};
   Snapshot last = final_ ? *final_ : take_snapshot();
   complete(last, final_ ? &final_->total : algorithm_->measurement());
   Outcome outcome{.metrics = monitor_.row_of(last), .workers = records_};
+  outcome.ending = algorithm_->ending();
   outcome.history = monitor_.ending_with(outcome.metrics);
   if (monitor_.prefers_best(outcome.metrics)) {
     last.x = Payload(state_.best_x);
     last.done.steps = state_.best.step;
     complete(last, monitor_.best_total() ? &*monitor_.best_total() : nullptr);
     outcome.metrics = monitor_.row_of(last);
+    outcome.returns_start = last.done.steps == 0;
+  } else if (auto start =
+                 outcome.metrics.contains(selection_metric) ? std::nullopt : better_start(last)) {
+    last = std::move(*start);
+    outcome.metrics = monitor_.row_of(last);
+    outcome.returns_start = true;
   }
-  if (settings_.stop.goal)
-    outcome.goal_met = monitor_.judged_residual(last.total) <= *settings_.stop.goal;
+  if (!outcome.returns_start) algorithm_->attach(outcome.attachments);
+  outcome.judged_residual = monitor_.judged_residual(last.total);
   outcome.returned = std::move(last);
   outcome.seconds = clock_.seconds();
   outcome.idle_seconds = pool_.idle_seconds();

@@ -22,7 +22,11 @@ struct WorkerRecord {
 struct Outcome {
   Snapshot returned;
   Metrics metrics;
-  std::optional<bool> goal_met;
+  double judged_residual = 0;
+  /// The last iterate was worse than the start, which is returned in its place.
+  bool returns_start = false;
+  std::optional<Ending> ending;  ///< the algorithm's own
+  Attachments attachments;       ///< the same
   History history;
   std::vector<WorkerRecord> workers;
   double seconds = 0;  ///< of this launch
@@ -36,6 +40,7 @@ class Server final : private Dispatcher {
     /// Called often, at moments from which the run could resume. A reason interrupts it.
     std::function<std::optional<StopReason>()> tick;
     std::function<void(const MergedUpdate&)> merged;
+    std::function<void(const std::string&)> note;
   };
 
   /// `state` is a new run's start or a checkpoint's, and `saved` the algorithm's part of that.
@@ -52,6 +57,7 @@ class Server final : private Dispatcher {
  private:
   void send(std::size_t worker, Task task, Payload payload) override;
   void count(const MergedUpdate& update) override;
+  void note(const std::string& line) override { hooks_.note(line); }
   [[nodiscard]] const Region& footprint(std::size_t worker) const override {
     return pool_.footprint(worker);
   }
@@ -67,6 +73,8 @@ class Server final : private Dispatcher {
   std::optional<StopReason> tick();
   /// Evaluates the snapshot unless `known` covers all that a result needs.
   void complete(Snapshot& snapshot, const Measurement* known);
+  /// The start, measured, if it is better than `last`.
+  std::optional<Snapshot> better_start(const Snapshot& last);
 
   const Problem& problem_;
   const Settings& settings_;
@@ -80,6 +88,7 @@ class Server final : private Dispatcher {
   Snapshot evaluating_;
   std::vector<WorkerRecord> records_at_snapshot_;
   std::optional<Snapshot> final_;  ///< an evaluation after which no step can follow
+  std::optional<std::uint64_t> reviewed_step_;
   const double seconds_at_launch_;
   Stopwatch clock_;
 };

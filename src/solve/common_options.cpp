@@ -8,26 +8,26 @@ std::vector<Option> common_options(const CatalogNames& names) {
   // clang-format off
   return {
     {"problem.kind", 0, names.kinds, any, "(required)", "What the equations are."},
-    {"problem.start", number | file, {}, any, "(zero, or the kind's)", "The first iterate."},
+    {"problem.start", number | file | list, {}, any, "(zero, or the kind's)", "The first iterate: one value, or one for each unknown."},
     {"problem.truth", file, {"shepp-logan"}, any, "", "The exact solution, for an error history and for `[simulate]`. It never steers the run."},
-    {"problem.lower", number | off, {}, any, "(none, or the kind's)", "Lower bound on every unknown."},
-    {"problem.upper", number | off, {}, any, "(none, or the kind's)", "Upper bound on every unknown."},
+    {"problem.lower", number | file | off | list, {}, with_infinity, "(none, or the kind's)", "One lower bound, or one for each unknown, with `-inf` for none."},
+    {"problem.upper", number | file | off | list, {}, with_infinity, "(none, or the kind's)", "The same from above."},
 
     {"prior.kind", 0, names.priors, any, "", "An untrained network that generates the unknown.", names.inverse_kinds},
 
-    {"noise.delta", number | file | list, {}, from_zero, "", "The norm of all the noise, or one norm for each equation."},
+    {"noise.delta", number | file | list, {}, from_zero, "", "The norm of all the noise, or one norm for each equation. 0 says that the data is exact."},
     {"noise.sigma", number, {}, from_zero, "", "The standard deviation of one value."},
     {"noise.relative", number, {}, below_one, "", "The norm of the noise over the norm of the data."},
-    {"noise.estimate", flag, {}, any, "(true unless a level is given)", "Estimate the level from the data.", names.estimating_kinds},
+    {"noise.estimate", flag, {}, any, "(in imaging true, unless a level is given)", "Estimate the level from the data.", names.estimating_kinds},
 
     {"simulate.noise", number, {}, from_zero, "", "Make the data from `truth`, with Gaussian noise of this relative norm.", names.inverse_kinds},
     {"simulate.seed", integer, {}, from_zero, "(0)", "Of that noise.", names.inverse_kinds},
 
-    {"method.name", 0, names.methods, any, "(psgd; plw under a prior)", "The method."},
+    {"method.name", 0, names.methods, any, "(auto; psgd if the job sets `theta`, `gamma`, `max_step`, `safeguard`, `sampling`, `average` or `stop.a_priori`)", "The method. `auto` chooses by the problem, and says why."},
     {"method.seed", integer, {}, from_zero, "0", "Of the sampling, the start and the split."},
     {"method.precision", 0, {"single", "double"}, any, "(set by the kind)", "Of the iterate and the data."},
 
-    {"stop.epochs", number, {}, from_zero, "(set by the kind)", "A budget; giving one switches off the default tolerance and stall rules. An epoch has as many steps as there are equations."},
+    {"stop.epochs", number, {}, from_zero, "(set by the kind)", "A budget; giving one switches off the default tolerance and stall rules. An epoch has as many steps as there are equations, and so has a pass over all of them."},
     {"stop.steps", integer, {}, from_zero, "", "An exact budget, summed over the workers."},
     {"stop.discrepancy", number | off, {}, positive, "(1.02 (1 + η) / (1 − η) when the noise is known; more where the model's error is estimated too)", "τ: stop once the residual is at most τδ."},
     {"stop.a_priori", number, {}, positive, "", "c: stop after ⌈c / δ⌉ steps, in place of the default discrepancy stop."},

@@ -91,11 +91,12 @@ void assign_noise(Choices& choices, Draft& draft, std::optional<double> simulate
   const double root = std::sqrt(collective.sum(own_values));
   const auto levels = levels_by_equation(job, draft, is_open, collective);
   Noise noise{.delta = is_given ? 0 : simulated.value_or(0)};
+  const auto misfit = !levels && (is_open || job.flag("noise.estimate") == true)
+                          ? draft.estimate_misfit(collective)
+                          : std::nullopt;
   if (levels) {
     noise.delta = std::sqrt(collective.sum(squared_norm(view_of(*levels))));
-  } else if (const auto misfit = is_open || job.flag("noise.estimate") == true
-                                     ? draft.estimate_misfit(collective)
-                                     : std::nullopt) {
+  } else if (misfit) {
     choices.flag("noise.estimate", true);
     noise = estimated_noise(*misfit, root, problem);
   } else if (is_given) {
@@ -103,7 +104,13 @@ void assign_noise(Choices& choices, Draft& draft, std::optional<double> simulate
                   root * job.number("noise.sigma").value_or(0) +
                   problem.data_norm * job.number("noise.relative").value_or(0);
   }
-  if (noise.delta > 0) problem.noise = noise;
+  if (noise.delta > 0) {
+    problem.noise = noise;
+  } else if (job.flag("noise.estimate") == true && !misfit) {
+    problem.noise_claim = Problem::Claim::to_estimate;
+  } else if (is_given || levels || simulated) {
+    problem.noise_claim = Problem::Claim::exact;
+  }
   draft.tune(prior);
   if (!problem.noise) return;
   problem.facts["delta"] = noise.delta;

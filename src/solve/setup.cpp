@@ -1,32 +1,17 @@
 #include "solve/setup.hpp"
 
-#include "arrays/array_source.hpp"
+#include <array>
+
 #include "base/text.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/phantom.hpp"
 #include "problem/simulate.hpp"
 #include "solve/noise.hpp"
 #include "solve/stop_rules.hpp"
+#include "solve/unknowns.hpp"
 
 namespace psgd {
 namespace {
-
-Shape squeezed(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
-/// An array with a value for each unknown.
-Vector read_unknowns(const Source& source, const Description& description) {
-  const auto array = open_array(source);
-  const bool is_flat = array->is_vector() || description.shape.size() == 1;
-  if (element_count(array->shape) != description.unknowns ||
-      (!is_flat && squeezed(array->shape) != squeezed(description.shape))) {
-    throw input_error("{}: has the shape {}, but the unknown has {}", array->label,
-                      format_shape(array->shape), format_shape(description.shape));
-  }
-  return array->read_finite(description.precision);
-}
 
 Vector read_truth(const Job& job, const Description& description) {
   if (const auto source = job.source("problem.truth")) return read_unknowns(*source, description);
@@ -41,31 +26,23 @@ Vector read_truth(const Job& job, const Description& description) {
   return truth;
 }
 
-void choose_bounds(Choices& choices, Bounds& bounds) {
-  const auto take = [&](std::string_view key, double& bound, double none) {
-    bound =
-        choices.switchable(key, bound == none ? std::nullopt : std::optional(bound)).value_or(none);
-  };
-  take("problem.lower", bounds.lower, Bounds{}.lower);
-  take("problem.upper", bounds.upper, Bounds{}.upper);
-  if (bounds.lower > bounds.upper) {
-    throw choices.job.error_at(
-        "problem.upper",
-        fmt::format("{} is below the lower bound {}; raise it, or change problem.lower",
-                    bounds.upper, bounds.lower));
-  }
-}
-
-void choose_start(const Job& job, Problem& problem) {
-  problem.start = [own = std::move(problem.start), source = job.source("problem.start"),
-                   level = job.number("problem.start"), description = problem.description()] {
-    Vector x = source          ? read_unknowns(*source, description)
-               : level || !own ? Vector(description.precision, description.unknowns)
-                               : own();
-    if (level) fill(x, *level);
-    clip(x, description.bounds);
-    return x;
-  };
+/// The name of the method, with the reason for a choice in the notes.
+std::string choose_method(Choices& choices, Problem& problem) {
+  const Job& job = choices.job;
+  const auto is_set = [&](const char* key) { return job.given(key) && job.text(key) != "auto"; };
+  const bool tunes_steps = std::ranges::any_of(
+      std::array{"method.theta", "method.gamma", "method.max_step", "method.safeguard",
+                 "method.sampling", "method.average", "stop.a_priori"},
+      is_set);
+  const Defaults& defaults = problem.defaults;
+  const std::string usual = !defaults.is_fit() ? defaults.method : tunes_steps ? "psgd" : "auto";
+  std::string name = choices.text("method.name", usual);
+  if (name == "auto" && !defaults.is_fit()) name = usual;
+  if (name != "auto" && name == usual && !is_set("method.name"))
+    problem.notes.push_back(
+        fmt::format("method: {}, because {}", name,
+                    defaults.is_fit() ? "the job sets a key of its steps" : defaults.reason));
+  return name;
 }
 
 }  // namespace
@@ -76,7 +53,11 @@ std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
   const Prior* prior = catalog.prior_of(job);
   auto draft = catalog.kind(job.kind()).load(choices, collective);
   Problem& problem = draft->problem;
-  choose_bounds(choices, draft->description.bounds);
+  choose_bounds(choices, draft->description);
+  if (prior != nullptr && draft->description.bounds_of_each)
+    throw job.error_at(
+        "prior.kind",
+        "a prior takes no bounds for each unknown; give one for all, or remove the prior");
   if (job.given("problem.truth") && (collective.is_root || job.given("simulate")))
     problem.truth = read_truth(job, draft->description);
   const auto simulated = job.given("simulate")
@@ -106,10 +87,15 @@ Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
       prior->apply(choices, problem, collective);
       problem.facts["prior"] = prior->name;
     }
-    setup.method = choices.text("method.name", problem.defaults.method);
+    setup.method = choose_method(choices, problem);
     setup.plan = catalog.method(setup.method)
                      .plan({choices, problem, collective, settings.shard_sizes, problem.notes});
     const Pace pace = setup.plan->pace();
+    if (problem.noise_claim == Problem::Claim::to_estimate && !pace.estimates_noise)
+      throw job.error_at("noise.estimate",
+                         fmt::format("{} cannot estimate this noise; give its level, or leave the "
+                                     "method to \"auto\" and take no prior",
+                                     setup.method));
     settings.epoch_steps = pace.epoch_steps;
     settings.divergence_remedy = pace.divergence_remedy;
     settings.stop = read_stop_rules(choices, problem, pace, collective);

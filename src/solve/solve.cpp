@@ -41,6 +41,7 @@ class ServerRun final : public Run {
                                description.equations, description.unknowns, setup.method,
                                context.runtime->describe(), instruction_set_name()));
     for (const std::string& line : setup.problem.notes) observer_.note(line);
+    for (const std::string& line : setup.problem.warnings) observer_.note("warning: " + line);
     StateGroup saved;
     if (context.resume) {
       for (const std::string& line : take_over(*context.resume, setup, context.resume_place))
@@ -55,7 +56,8 @@ class ServerRun final : public Run {
     server_.emplace(
         setup.problem, setup.settings, *setup.plan, state_, std::move(saved), pool,
         Server::Hooks{[this] { return observer_.tick(*this); },
-                      [this](const MergedUpdate& update) { observer_.merged(update, *this); }});
+                      [this](const MergedUpdate& update) { observer_.merged(update, *this); },
+                      [this](const std::string& line) { observer_.note(line); }});
   }
 
   Result run() {

@@ -58,6 +58,7 @@ struct Context {
 /// All that a run gives. In a process that holds only a worker it is empty.
 struct Result : RunRecord {
   StopReason reason = StopReason::epochs;
+  Verdict verdict = Verdict::unfinished;
 };
 
 /// Loads the job's problem and solves it. It writes no file, prints nothing and leaves signals

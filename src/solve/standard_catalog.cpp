@@ -1,4 +1,7 @@
+#include "automatic/automatic.hpp"
 #include "deblur/kind.hpp"
+#include "descent/methods.hpp"
+#include "direct/methods.hpp"
 #include "full_steps/full_steps.hpp"
 #include "generators/priors.hpp"
 #include "linear/kind.hpp"
@@ -12,8 +15,9 @@ namespace psgd {
 
 Catalog::Entries Catalog::standard_entries() {
   return {.kinds = {linear_kind(), network_kind(), tomography_kind(), deblur_kind(), plugin_kind()},
-          .methods = {psgd_method(), plw_method(), plwk_method(), sgd_method(), landweber_method(),
-                      landweber_kaczmarz_method()},
+          .methods = {auto_method(), psgd_method(), plw_method(), plwk_method(), sgd_method(),
+                      landweber_method(), landweber_kaczmarz_method(), qr_method(), lm_method(),
+                      cg_method(), lbfgs_method()},
           .priors = {relu_prior(), unet_prior()}};
 }
 

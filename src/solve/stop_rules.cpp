@@ -30,10 +30,9 @@ void read_budget(Choices& choices, const Problem& problem, const Pace& pace, Sto
 }
 
 void read_discrepancy(Choices& choices, const Problem& problem, const Pace& pace, StopRules& stop) {
-  // Just above the level at which steps cease, or the rule could never be met.
-  constexpr double margin = 1.02;
   const auto usual = problem.noise && !choices.job.given("stop.a_priori")
-                         ? std::optional(margin * problem.noise->misfit_ratio * pace.least_tau)
+                         ? std::optional(StopRules::discrepancy_margin *
+                                         problem.noise->misfit_ratio * pace.least_tau)
                          : std::nullopt;
   if (const auto tau = choices.switchable("stop.discrepancy", usual))
     stop.goal = stop.discrepancy = *tau * need_delta(choices.job, problem, "stop.discrepancy");
@@ -65,7 +64,7 @@ void read_patience(const Job& job, const Defaults& defaults, const Pace& pace, b
   if (const auto patience = job.number("stop.patience")) stop.patience = *patience * epoch;
   stop.stalls = stop.patience || (!job.is_off("stop.patience") &&
                                   (stops_itself || (stop.discrepancy && !defaults.ends_by_budget)));
-  stop.algorithm_judges_stall = pace.judges_stall && stop.stalls && !stop.patience;
+
   // The kind's thresholds are for its own method; a slower one would seem to stall at once.
   stop.least_patience = std::max(pace.is_slow ? 50.0 : 0.0, defaults.least_patience) * epoch;
   stop.least_progress = defaults.least_progress * (pace.is_slow ? 0.1 : 1);
@@ -76,10 +75,12 @@ void read_patience(const Job& job, const Defaults& defaults, const Pace& pace, b
 StopRules read_stop_rules(Choices& choices, const Problem& problem, const Pace& pace,
                           Collective& collective) {
   const Job& job = choices.job;
+  StopRules stop{.has_own_discrepancy = job.given("stop.discrepancy"),
+                 .has_own_tolerance = job.given("stop.tolerance"),
+                 .has_own_budget = job.given("stop.epochs") || job.given("stop.steps") ||
+                                   job.given("stop.a_priori")};
   // A budget that the user chose is run in full, unless the noise says to stop sooner.
-  const bool stops_itself = !problem.defaults.ends_by_budget && !job.given("stop.epochs") &&
-                            !job.given("stop.steps") && !job.given("stop.a_priori");
-  StopRules stop;
+  const bool stops_itself = !problem.defaults.ends_by_budget && !stop.has_own_budget;
   read_budget(choices, problem, pace, stop);
   read_discrepancy(choices, problem, pace, stop);
   read_tolerance(choices, problem, stops_itself, collective, stop);

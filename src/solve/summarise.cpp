@@ -1,12 +1,14 @@
 #include "solve/summarise.hpp"
 
 #include "report/picture.hpp"
+#include "solve/verdict.hpp"
 
 namespace psgd {
 namespace {
 
 void add_outcome(Summary& summary, const Outcome& outcome) {
-  if (outcome.goal_met) summary["goal_met"] = *outcome.goal_met;
+  if (const auto goal = number_at(summary, "goal"))
+    summary["goal_met"] = outcome.judged_residual <= *goal;
   for (const auto& [name, value] : outcome.metrics) {
     if (name == "step" || name == "seconds") continue;
     if (name == selection_metric) {
@@ -29,6 +31,14 @@ void add_outcome(Summary& summary, const Outcome& outcome) {
                            static_cast<double>(std::max<std::uint64_t>(1, worker.updates))},
          {"peak_memory", worker.usage.peak_memory}});
   }
+}
+
+/// As many as fit on a screen go into the summary; result.h5 has all.
+void add_estimates(Result& result) {
+  const Array* errors = result.attached("standard_errors");
+  if (errors == nullptr || errors->values.size() > 24) return;
+  result.summary["x"] = to_doubles(result.x.values);
+  result.summary["standard_errors"] = to_doubles(errors->values);
 }
 
 void attach_truth(const Problem& problem, Attachments& attachments) {
@@ -60,6 +70,7 @@ Summary run_facts(const Job& job, const Setup& setup, std::size_t ranks) {
                 {"epoch_steps", setup.settings.epoch_steps}};
   if (description.has_channels) facts["has_channels"] = true;
   if (setup.settings.stop.goal) facts["goal"] = *setup.settings.stop.goal;
+  if (!setup.problem.warnings.empty()) facts["warnings"] = setup.problem.warnings;
   add_facts(facts, setup.problem.facts);
   return facts;
 }
@@ -69,6 +80,7 @@ void add_progress(Summary& summary, const RunState& state, const Settings& setti
   set_number(summary, "epochs", settings.epochs_in(state.done.steps));
   summary["skipped"]["steps"] = state.done.skipped;
   if (state.done.unevaluable > 0) summary["skipped"]["unevaluable"] = state.done.unevaluable;
+  if (state.found_noise > 0) summary["delta"] = state.found_noise;
   summary["seconds"]["solve"] = state.seconds;
   for (const char* name : {"residual", "error"}) {
     if (state.history.contains(name)) summary[name] = state.history.at(name).back();
@@ -79,17 +91,25 @@ Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
                  const Summary& progress) {
   const Problem& problem = setup.problem;
   const Measurement& total = outcome.returned.total;
-  Result result{{.summary = {{"stop_reason", name_of(reason)}, {"outcome", ""}},
+  const Ending ending = judge(setup, reason, outcome);
+  Result result{{.summary = {{"verdict", name_of(ending.verdict)},
+                             {"stop_reason", name_of(reason)},
+                             {"outcome", ""},
+                             {"evidence", ending.evidence}},
                  .history = outcome.history,
                  .job = to_toml(setup.resolved),
                  .shape = problem.description().shape,
                  .x = outcome.returned.x},
-                reason};
+                reason,
+                ending.verdict};
   if (auto own = problem.presenter->result(total)) result.x = Payload(std::move(*own));
   result.attachments = problem.presenter->attachments(result.x.values, total);
+  result.attachments.arrays.insert(outcome.attachments.arrays.begin(),
+                                   outcome.attachments.arrays.end());
   attach_truth(problem, result.attachments);
   result.summary.update(progress);
   add_outcome(result.summary, outcome);
+  add_estimates(result);
   result.summary["outcome"] = outcome_sentence(result.summary);
   return result;
 }

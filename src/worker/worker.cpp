@@ -36,8 +36,14 @@ void Worker::work(const Message& message, Outbox& outbox) {
     return outbox.send({Ready{workspace_.footprint}});
   Evaluator& evaluator = *workspace_.evaluator;
   const View x = workspace_.unpacked(message.payload.values);
-  Evaluation reply{std::get<Evaluate>(message.header).thorough ? evaluator.sweep(x, {})
-                                                               : evaluator.survey(x)};
+  const auto order = std::get<Evaluate>(message.header);
+  Evaluation reply;
+  try {
+    reply.measurement = order.thorough ? evaluator.sweep(x, {}) : evaluator.survey(x);
+  } catch (const NotFinite&) {
+    if (!order.tolerant) throw;
+    reply.measurement.residual_square = infinity;
+  }
   outbox.after_sweep(evaluator.shard.size());
   outbox.send({std::move(reply)});
 }

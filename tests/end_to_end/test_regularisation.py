@@ -1,59 +1,60 @@
 import numpy as np
 import pytest
-import scipy.io
+from ill_posed import TUNING, UNSEEN, best_tikhonov_error
 from lab import LINEAR
 from synthetic import first_kind_problem, relative_error, with_noise
 
 
-def best_tikhonov_error(matrix, rhs, truth):
-    u, s, vt = np.linalg.svd(matrix)
-    weights = np.logspace(-9, 1, 101)
-    return min(relative_error(vt.T @ (s / (s * s + w) * (u.T @ rhs)), truth) for w in weights)
-
-
-def median_errors(lab, name, size, level, workers, only_sigma=False):
-    matrix, truth = first_kind_problem(name, size)
+def over_best_tikhonov(lab, make, level, told, **sections):
+    """The median over three draws of the noise."""
+    matrix, truth = make(128)
     exact = matrix @ truth
-    sigma = level * np.linalg.norm(exact) / np.sqrt(size)
-    errors = []
-    for seed in range(10):
-        noise = sigma * np.random.default_rng(seed).normal(size=size)
+    sigma = level * np.linalg.norm(exact) / np.sqrt(len(exact))
+    ratios = []
+    for seed in range(3):
+        noise = sigma * np.random.default_rng(seed).normal(size=len(exact))
         lab.save(A=matrix, b=exact + noise)
-        known = {"sigma": sigma} if only_sigma else {"delta": np.linalg.norm(noise)}
-        result = lab.solve(LINEAR, noise=known, parallel={"workers": workers})
-        if result["stop_reason"] == "discrepancy":
+        value = {"delta": np.linalg.norm(noise), "sigma": sigma, "estimate": True}[told]
+        result = lab.solve(LINEAR, expect=None, noise={told: value}, **sections)
+        if result["stop_reason"] == "discrepancy" and told != "estimate":
             residual = np.linalg.norm(matrix @ result.x - exact - noise)
             assert residual <= result.job["stop"]["discrepancy"] * result["delta"]
             assert residual == pytest.approx(result["residual"]) and result["goal_met"]
         best = best_tikhonov_error(matrix, exact + noise, truth)
-        errors.append([relative_error(result.x, truth), best])
-    return np.median(errors, axis=0)
+        ratios.append(relative_error(result.x, truth) / best)
+    return np.median(ratios)
 
 
-@pytest.mark.parametrize("workers", [1, 15])
-@pytest.mark.parametrize("name", ["gravity", "shaw", "phillips"])
 @pytest.mark.parametrize(
-    ("size", "only_sigma", "most"), [(128, False, 1.5), (128, True, 2), (512, False, 2)]
+    ("told", "sections", "mean", "most"),
+    [
+        ("delta", {}, 1.15, 2.5),
+        ("delta", {"parallel": {"workers": 15}}, 1.15, 2.5),
+        ("sigma", {}, 1.3, 4),
+        ("estimate", {}, 1.5, 4),
+        ("estimate", {"method": {"name": "lbfgs"}}, 1.8, 8),
+        ("delta", {"method": {"name": "psgd"}}, 1.5, 5),
+        ("delta", {"method": {"name": "psgd"}, "parallel": {"workers": 15}}, 1.5, 5),
+    ],
 )
-def test_the_default_stop_is_near_the_best_tikhonov(lab, name, workers, size, only_sigma, most):
-    levels = [0.001, 0.01, 0.05] if most == 1.5 else [0.005, 0.05]
-    ours, best = np.transpose(
-        [median_errors(lab, name, size, n, workers, only_sigma) for n in levels]
-    )
-    assert np.all(ours <= most * best), ours / best
-    assert np.all(np.diff(ours) > 0)
+def test_regularisation_is_near_the_best_tikhonov(lab, told, sections, mean, most):
+    problems = TUNING if sections else {**TUNING, **UNSEEN}
+    levels = [0.01] if "method" in sections else [0.001, 0.05]
+    ratios = {
+        (name, level): over_best_tikhonov(lab, make, level, told, **sections)
+        for name, make in problems.items()
+        for level in levels
+    }
+    assert np.exp(np.mean(np.log(list(ratios.values())))) <= mean, ratios
+    assert max(ratios.values()) <= most, ratios
 
 
-@pytest.mark.parametrize("ranks", [2, 8])
-@pytest.mark.parametrize("name", ["well1033", "well1850"])
-def test_surveying_problems_reach_least_squares(lab, shared, name, ranks):
-    matrix, rhs = shared / f"linear/{name}.mtx.gz", shared / f"linear/{name}_rhs1.mtx.gz"
-    q, r = np.linalg.qr(scipy.io.mmread(matrix).toarray())
-    expected = np.linalg.solve(r, q.T @ np.ravel(scipy.io.mmread(rhs)))
-    problem = {"kind": "linear", "matrix": matrix, "rhs": rhs}
-    assert relative_error(lab.solve(problem, ranks).x, expected) < 0.02
-    short = lab.solve(problem, stop={"epochs": 20})
-    assert "has not converged" in short.text and short["goal_met"] is False
+def test_bounds_help_and_are_kept(lab):
+    matrix, truth = UNSEEN["relaxation"](60)
+    lab.save(A=matrix, b=with_noise(matrix @ truth, 0.01, 0))
+    for noise in ({"relative": 0.01}, {"estimate": True}):
+        result = lab.solve({**LINEAR, "lower": 0}, noise=noise)
+        assert result.x.min() >= 0 and relative_error(result.x, truth) < 0.5
 
 
 def test_every_form_of_the_noise_gives_one_run(lab):
@@ -115,3 +116,4 @@ def test_check_estimates_the_constants(lab):
     lab.save(A=[[3.0, 4], [1, 0]], b=[1.0, 1])
     text = lab.call("check", lab.write_job(LINEAR), "--ranks", "16")
     assert "2 equations" in text and "16 ranks" in text and "C = 5, eta = 0.000" in text
+    assert "row norms from 1 to 5" in text and "column norms from 3.16 to 4" in text

@@ -51,9 +51,13 @@ def test_a_run_stopped_midway_in_format_1_finishes(lab, name):
     kept = len(stored.history["step"]) - 1  # the last row is that of the stop
     for column, values in stored.history.items():
         np.testing.assert_array_equal(resumed.history[column][:kept], values[:kept])
-    for section in ("problem", "method"):
-        assert stored.job[section].items() <= resumed.job[section].items()
-    whole = lab.run(f"{name}.toml", out="whole")
+    if stored.job["method"].get("average") == "auto":
+        assert "no longer has the algorithm" in resumed.text and resumed["verdict"] == "solved"
+    else:
+        assert stored.job["method"].items() <= resumed.job["method"].items()
+    assert stored.job["problem"].items() <= resumed.job["problem"].items()
+    begun_with = ["method.name=psgd", "method.safeguard=false"] if name == "linear" else []
+    whole = lab.run(f"{name}.toml", *begun_with, out="whole")
     assert resumed["stop_reason"] == whole["stop_reason"]
     if name == "network":  # its workers are asynchronous, so no two runs take the same steps
         assert resumed["residual"] == pytest.approx(whole["residual"], 0.2)

@@ -114,6 +114,7 @@ Catalog::Entries entries_with_roots(bool has_heavy_ball) {
   kind.load = [load = kind.load](Choices& choices, Collective& collective) {
     auto draft = load(choices, collective);
     draft->problem.defaults.method = "heavy-ball";
+    draft->problem.defaults.reason = "the test asks for it";
     return draft;
   };
   return entries;

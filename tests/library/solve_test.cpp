@@ -24,12 +24,14 @@ TEST(Library, ArraysInMemoryGiveWhatTheirFilesGive) {
        {{"problem.inputs", first({30, 7})}, {"problem.targets", first({30, 2})}}},
       {"kind = 'deblur'\n[noise]\nsigma = 1e-3",
        {{"problem.image", first({140, 130, 3})}, {"problem.psf", first({3, 5})}}},
-      {"kind = 'tomography'\nvalues = 'attenuation'\ncenter = 9.5\nangle_unit = 'radians'\n[noise]\nsigma = 1e-3",
+      {"kind = 'tomography'\nvalues = 'attenuation'\ncenter = 9.5\nangle_unit = "
+       "'radians'\n[noise]\nsigma = 1e-3",
        {{"problem.data", first({11, 4, 20})}, {"problem.angles", first({11})}}}};
   for (const auto& [problem, inputs] : cases) {
     SCOPED_TRACE(problem);
     const Scratch scratch;
-    std::vector<std::string> assignments{"stop.epochs=3", "parallel.workers=3"};
+    std::vector<std::string> assignments{"stop.epochs=3", "parallel.workers=3",
+                                         "problem.lower=false"};
     const Result from_memory = solve(job_in_memory(problem, inputs, assignments));
     for (const auto& [key, array] : inputs) {
       scratch.write_array(key + ".npy", array.shape, to_doubles(array.values));

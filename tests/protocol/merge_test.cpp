@@ -50,10 +50,10 @@ TEST(Merge, OneWorkerTakesTheStepsOfTheSerialMethod) {
     for (std::size_t j = 0; j < columns; ++j) x[j] -= length * r * row[j];
   }
   for (const int local_steps : {1, 4, 100}) {
-    const Result run =
-        solve(scratch.job(linear_job + "[noise]\nsigma = 0.2\n[method]\nsampling = "
-                                       "'cyclic'\neta = 0.1\ntheta = 0.7\n[stop]\nsteps = 37",
-                          {fmt::format("parallel.local_steps={}", local_steps)}));
+    const Result run = solve(scratch.job(
+        linear_job + "[noise]\nsigma = 0.2\n[method]\nsampling = "
+                     "'cyclic'\nsafeguard = false\neta = 0.1\ntheta = 0.7\n[stop]\nsteps = 37",
+        {fmt::format("parallel.local_steps={}", local_steps)}));
     EXPECT_LT(relative_distance(run.x.values, view_of(x)), 1e-13);
     EXPECT_EQ(run.reason, StopReason::steps);
   }
@@ -64,7 +64,7 @@ TEST(Merge, DeterministicRunsDoNotDependOnTheSchedule) {
   write_system(scratch, 90, 20, 1, 0.5);
   const auto result = [&](const char* choice, std::uint64_t schedule) {
     SimulatedRuntime runtime(4, schedule, {.spread = 1});
-    const Job job = scratch.job(linear_job + "[stop]\nepochs = 60", {choice});
+    const Job job = scratch.job(linear_job + "[stop]\nepochs = 60", {choice, "method.name=psgd"});
     return to_doubles(solve(job, {.runtime = &runtime}).x.values);
   };
   EXPECT_EQ(result("parallel.deterministic=true", 1), result("parallel.deterministic=true", 2));

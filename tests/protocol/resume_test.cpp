@@ -7,12 +7,14 @@ TEST(Resume, FromAnyMomentRepeatsAnUnbrokenRun) {
   const Scratch scratch;
   write_system(scratch, 30, 8, 1, 0.5);
   for (const std::size_t workers : {1, 3}) {
-    for (const char* method : {"method.name=psgd", "method.name=plw", "method.average=true"}) {
+    for (const char* method : {"method.name=psgd", "method.name=plw", "method.average=true",
+                               "method.name=qr", "method.name=cg", "method.name=lm",
+                               "method.name=lbfgs", "noise.sigma=2", "noise.estimate=true"}) {
       const Job job = scratch.job(
           linear_job + "[parallel]\ndeterministic = true\nlocal_steps = 7\n[stop]\nepochs = 50",
           {method});
       const Result unbroken = solve_on(workers, job);
-      for (std::size_t tick = 0;; tick += 7) {
+      for (std::size_t tick = 0;; tick += tick < 40 ? 1 : 7) {
         Interrupter interrupter(tick);
         solve_on(workers, job, {.observer = &interrupter});
         if (!interrupter.saved) break;

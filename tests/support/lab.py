@@ -90,9 +90,10 @@ class Lab:
         return self.started[-1]
 
     def call(self, *arguments, expect=0, **options):
+        """With `expect` None, any verdict will do."""
         process = self.start(*arguments, **options)
         text = process.communicate(timeout=900)[0]
-        assert process.returncode == expect, text
+        assert process.returncode in ((0, 4) if expect is None else (expect,)), text
         assert text.count("psgd_mpi: error:") == (expect in (2, 3)), text
         return text
 
@@ -101,9 +102,9 @@ class Lab:
         sets = [word for assignment in assignments for word in ("--set", assignment)]
         return Result(self / out, self.call(job, "--out", out, *sets, **options))
 
-    def solve(self, problem, ranks=1, out="out", **sections):
+    def solve(self, problem, ranks=1, out="out", expect=0, **sections):
         shutil.rmtree(self / out, ignore_errors=True)
-        return self.run(self.write_job(problem, **sections), out=out, ranks=ranks)
+        return self.run(self.write_job(problem, **sections), out=out, ranks=ranks, expect=expect)
 
     def refusal(self, problem, ranks=1, expect=2, **sections):
         job = self.write_job(problem, **sections)
@@ -123,7 +124,7 @@ def digits_problem(folder):
     }
 
 
-def plugin(name, **options):
+def plugin(name, /, **options):
     return {"kind": "plugin", "library": BUILD / f"plugins/lib{name}.so", "options": options}
 
 

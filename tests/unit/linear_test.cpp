@@ -37,9 +37,9 @@ TEST(Linear, NoisySystemsEndAtTheLeastSquaresSolution) {
   for (const std::size_t workers : {1, 7}) {
     for (const char* block : {"problem.block=1", "problem.block=4"}) {
       const Result run = solve_on(workers, system.scratch.job(linear_job, {block}));
-      EXPECT_LT(relative_distance(run.x.values, view_of(system.solution)), 0.02)
+      EXPECT_LT(relative_distance(run.x.values, view_of(system.solution)), 1e-12)
           << workers << " workers, " << block;
-      EXPECT_EQ(run.reason, StopReason::stalled);
+      EXPECT_EQ(run.reason, StopReason::least_squares);
     }
   }
 }
@@ -48,7 +48,7 @@ TEST(Linear, UnderdeterminedSystemsEndAtTheLeastNorm) {
   const System system(30, 80, 0);
   for (const std::size_t workers : {1, 7, 50}) {
     const Result run = solve_on(workers, system.scratch.job(linear_job));
-    EXPECT_LT(relative_distance(run.x.values, view_of(system.solution)), 1e-5);
+    EXPECT_LT(relative_distance(run.x.values, view_of(system.solution)), 1e-12);
     EXPECT_EQ(run.reason, StopReason::tolerance);
   }
 }
@@ -58,8 +58,9 @@ TEST(Linear, EveryMethodAndSamplingSolvesAConsistentSystem) {
   const std::vector<double> solution = write_system(scratch, 60, 6, 1);
   for (const std::string choice :
        {"name=psgd", "name=plw", "name=plwk", "name=sgd", "name=landweber",
-        "name=landweber-kaczmarz", "sampling=uniform", "sampling=cyclic", "sampling=norm",
-        "theta=random", "precision=single", "average=true"}) {
+        "name=landweber-kaczmarz", "name=qr", "name=cg", "name=lm", "name=lbfgs",
+        "sampling=uniform", "sampling=cyclic", "sampling=norm", "theta=random", "precision=single",
+        "average=true"}) {
     for (const std::size_t workers : {1, 3}) {
       const Result run = solve_on(
           workers, scratch.job(linear_job + (choice == "name=sgd" ? "[method]\nstep = 0.05" : ""),

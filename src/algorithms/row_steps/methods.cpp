@@ -15,8 +15,8 @@ class RowPlan final : public Plan {
   [[nodiscard]] Pace pace() const override {
     Pace own = pace_of(options_.rule);
     own.epoch_steps = equations_;
-    own.judges_stall = options_.cooling != Cooling::none;
-    if (options_.average || own.judges_stall) own.server_copies += 4;
+    own.regularises = options_.regularises;
+    if (options_.average) own.server_copies += 4;
     return own;
   }
   [[nodiscard]] std::unique_ptr<Algorithm> algorithm(const ServerContext& server) const override {

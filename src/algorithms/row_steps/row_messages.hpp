@@ -11,15 +11,13 @@ namespace psgd {
 /// Tells a worker where its draws go on. It answers with a Request.
 struct Begin {
   std::uint64_t first_draw = 0;
-  bool settling = false;
-  void fields(auto&& each) { each(first_draw, settling); }
+  void fields(auto&& each) { each(first_draw); }
 };
 
 /// Asks for the part of x that the next batch touches.
 struct Request {
   Region region;
-  bool settling = false;
-  void fields(auto&& each) { each(region, settling); }
+  void fields(auto&& each) { each(region); }
 };
 
 /// Answers a Request. The payload is x on the requested region.
@@ -29,11 +27,8 @@ struct Assign {
   std::uint64_t version = 0;  ///< updates merged so far
   /// If the worker's last update is still on its way, the weight that it is likely to get.
   double pending_weight = 0;
-  double cooling = 1;
-  double typical_step = 0;
-  void fields(auto&& each) {
-    each(first_draw, count, version, pending_weight, cooling, typical_step);
-  }
+
+  void fields(auto&& each) { each(first_draw, count, version, pending_weight); }
 };
 
 /// The displacement is `scale` times the payload. After a single step the payload is F_i'* r.

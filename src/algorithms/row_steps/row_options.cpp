@@ -1,8 +1,10 @@
 #include "row_steps/row_options.hpp"
 
+#include <array>
 #include <map>
 
 #include "problem/derivative.hpp"
+#include "row_steps/methods.hpp"
 
 namespace psgd {
 namespace {
@@ -12,9 +14,8 @@ namespace {
 bool has_short_noisy_equations(const Planning& planning) {
   const Shard& shard = *planning.problem.shard;
   if (!planning.problem.noise) return false;
-  double values = 0;
-  for (std::size_t i = 0; i < shard.size(); ++i) values += static_cast<double>(shard.values_in(i));
-  return planning.collective.sum(values) < 16 * static_cast<double>(shard.description.equations);
+  return planning.collective.sum(static_cast<double>(shard.values())) <
+         long_equation_values * static_cast<double>(shard.description.equations);
 }
 
 /// The largest ‖F_i'‖² of this shard, at the start.
@@ -23,7 +24,7 @@ double largest_norm_square(const Planning& planning) {
   const Vector x = shared_start(problem, planning.collective);
   const auto evaluator = problem.shard->evaluator();
   double largest = 0;
-  if (problem.defaults.norm_sampling_is_exact) {
+  if (problem.defaults.matrix_entries) {
     for (const double square : evaluator->squared_norms(x)) largest = std::max(largest, square);
     return largest;
   }
@@ -53,21 +54,52 @@ void read_order(const Planning& planning, const RowStyle& style, RowOptions& opt
   Choices& choices = planning.choices;
   const Defaults& defaults = planning.problem.defaults;
   const std::string sampling = choices.text("method.sampling", style.is_cyclic ? "cyclic" : "auto");
-  const bool is_open = sampling == "auto";
-  options.settling_order = options.order =
-      !is_open ? orders.at(sampling) : (style.is_cyclic ? Order::cyclic : Order::shuffle);
-
-  const bool may_settle = style.step.is_tuned && defaults.least_squares && !planning.problem.noise;
-  if (may_settle && !choices.job.flag("method.average").has_value()) {
-    choices.text("method.average", "auto");
-    if (is_open && defaults.norm_sampling_is_exact) options.settling_order = Order::norm;
-    options.cooling =
-        is_open && !defaults.norm_sampling_is_exact ? Cooling::by_cap : Cooling::by_theta;
-  } else {
-    options.average = choices.flag("method.average", style.step.is_tuned && defaults.average);
-  }
-  if (options.settling_order == Order::norm && planning.shard_sizes.size() > 1)
+  options.order =
+      sampling != "auto" ? orders.at(sampling) : (style.is_cyclic ? Order::cyclic : Order::shuffle);
+  options.average = choices.flag("method.average", style.step.is_tuned && defaults.average);
+  if (options.order == Order::norm && planning.shard_sizes.size() > 1)
     options.shard_weight = shard_weight(planning);
+}
+
+/// An equation with a small ‖F_i'‖ / δ_i holds little but noise, and a projection onto it divides
+/// that by the small norm. So below the mean, θ falls with the square of that ratio: such equations
+/// then take the steps of Landweber's method, which weighs each by what it tells.
+std::vector<double> relaxations_of_weak_equations(const Planning& planning) {
+  const Problem& problem = planning.problem;
+  const Shard& shard = *problem.shard;
+  const std::span levels = problem.noise_levels();
+  std::vector<double> strengths =
+      shard.evaluator()->squared_norms(shared_start(problem, planning.collective));
+  std::array<double, 2> sum_and_count{};
+  for (std::size_t i = 0; i < strengths.size(); ++i) {
+    strengths[i] = levels[i] > 0 ? strengths[i] / (levels[i] * levels[i]) : 0;
+    sum_and_count[0] += strengths[i];
+    sum_and_count[1] += strengths[i] > 0 ? 1 : 0;
+  }
+  planning.collective.reduce(sum_and_count);
+  // Exact equations need no safeguard, and a model's derivative may be zero only at the start.
+  for (std::size_t i = 0; i < strengths.size(); ++i) {
+    const bool is_exempt =
+        levels[i] == 0 || (strengths[i] == 0 && !problem.defaults.matrix_entries);
+    strengths[i] =
+        is_exempt
+            ? 1
+            : std::min(1.0, strengths[i] * sum_and_count[1] / std::max(sum_and_count[0], 1e-300));
+  }
+  return strengths;
+}
+
+void read_safeguard(const Planning& planning, const RowStyle& style, RowOptions& options) {
+  const Problem& problem = planning.problem;
+  if (!problem.noise || !problem.defaults.is_fit() || !options.rule.projective) return;
+  const bool usual = style.step.is_tuned && !planning.choices.job.is_off("method.max_step") &&
+                     options.order != Order::norm;
+  if (planning.choices.flag("method.safeguard", usual)) {
+    options.relaxations = relaxations_of_weak_equations(planning);
+  } else {
+    options.regularises =
+        options.rule.gamma > 0 || options.order == Order::norm || options.rule.max_step < infinity;
+  }
 }
 
 void read_merging(const Planning& planning, bool is_short_and_noisy, RowOptions& options) {
@@ -79,15 +111,12 @@ void read_merging(const Planning& planning, bool is_short_and_noisy, RowOptions&
   options.local_steps = choices.count(
       "parallel.local_steps",
       std::clamp<std::size_t>(defaults.local_steps, 1, std::ranges::max(planning.shard_sizes)));
-  // Updates from short noisy equations are averaged. With many equations that would be so smooth a
-  // path that it meets the discrepancy too early.
-  const double boost = std::clamp(static_cast<double>(equations) / 170, 1.0, 3.0);
-  const double usual = !options.rule.projective ? 1 / writers
-                       : is_short_and_noisy     ? std::min(1.0, boost / writers)
-                                                : defaults.max_merge;
+  // Without a half-space that is sure to hold the solution, the workers' updates are averaged.
+  const double usual =
+      !options.rule.projective || is_short_and_noisy ? 1 / writers : defaults.max_merge;
   options.max_merge = choices.number("parallel.max_merge", usual);
   options.lockstep = workers == 1 || *choices.job.flag("parallel.deterministic");
-  options.balanced = defaults.balanced || (is_short_and_noisy && defaults.norm_sampling_is_exact);
+  options.balanced = defaults.balanced || (is_short_and_noisy && defaults.matrix_entries);
 }
 
 }  // namespace
@@ -97,7 +126,8 @@ std::vector<Option> row_options() {
   std::vector<Option> options = step_options();
   // clang-format off
   options.insert(options.end(), {
-    {"method.sampling", 0, {"auto", "uniform", "shuffle", "cyclic", "norm"}, limits::any, "(auto; cyclic for the cyclic methods)", "The order of the equations within a shard. `auto` shuffles, and turns to `norm` for least squares."},
+    {"method.sampling", 0, {"auto", "uniform", "shuffle", "cyclic", "norm"}, limits::any, "(auto; cyclic for the cyclic methods)", "The order of the equations within a shard. `auto` shuffles."},
+    {"method.safeguard", flag, {}, limits::any, "(under psgd true, unless `max_step = false`)", "For `linear` and `plugin` with a noise level: shorten the steps on equations that hold little but noise."},
     {"parallel.local_steps", integer, {}, {.low = 1, .high = 1e8}, "(set by the kind)", "Steps a message."},
     {"parallel.max_merge", number, {}, {.low = 0, .high = 2, .excludes_low = true}, "(1, or near 1 / workers where the merge has no guarantee)", "The largest weight t of an update."},
     {"parallel.deterministic", flag, {}, limits::any, "false", "Merge in a fixed order, so that a run with many workers repeats bit for bit."},
@@ -116,6 +146,7 @@ RowOptions read_row_options(const Planning& planning, const RowStyle& style) {
   RowOptions options{.rule = read_step_rule(planning, style.step, theta, automatic_step),
                      .seed = *planning.choices.job.count("method.seed")};
   read_order(planning, style, options);
+  read_safeguard(planning, style, options);
   read_merging(planning, is_short_and_noisy, options);
   return options;
 }

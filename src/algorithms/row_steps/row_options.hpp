@@ -5,13 +5,6 @@
 
 namespace psgd {
 
-/// How steps shrink once a run without a noise level finds that no x fits the data.
-enum class Cooling : std::uint8_t {
-  none,      ///< the run seeks no least-squares solution
-  by_theta,  ///< θ falls
-  by_cap,    ///< a cap on the step falls, until all equations weigh the same
-};
-
 struct RowStyle {
   StepStyle step;
   bool is_cyclic = false;
@@ -24,8 +17,9 @@ struct RowOptions {
   std::uint64_t seed = 0;
   bool average = false;
 
-  Cooling cooling = Cooling::none;
-  Order settling_order = Order::shuffle;
+  /// A factor on θ for each local equation, or none.
+  std::vector<double> relaxations;
+  bool regularises = true;
   /// Under sampling by norm, this shard's mean squared norm over the largest of any shard.
   double shard_weight = 1;
 

@@ -4,7 +4,6 @@
 
 #include "numerics/kernels.hpp"
 #include "protocol/encoding.hpp"
-#include "row_steps/settling.hpp"
 
 namespace psgd {
 namespace {
@@ -40,22 +39,23 @@ void RowRunner::run(const Task& task, const Payload& payload, Outbox& outbox) {
 
 void RowRunner::begin(const Begin& order_to_begin, Outbox& outbox) {
   if (shard_.size() == 0) return;
-  settling_ = order_to_begin.settling;
-  if (order() == Order::norm && !sampler_.has_weights())
+
+  if (options_.order == Order::norm)
     sampler_.set_weights(workspace_.evaluator->squared_norms(workspace_.problem.start()));
   request(order_to_begin.first_draw, outbox);
 }
 
 void RowRunner::request(std::uint64_t first_draw, Outbox& outbox) {
-  next_equations_ = sampler_.draw(order(), first_draw, options_.local_steps);
+  next_equations_ = sampler_.draw(options_.order, first_draw, options_.local_steps);
   next_region_ = shard_.region_of(next_equations_);
-  outbox.send({Reply{encode<RowReply>(Request{next_region_, settling_})}});
+  outbox.send({Reply{encode<RowReply>(Request{next_region_})}});
 }
 
-StepRule RowRunner::rule_for(const Assign& assign) const {
-  StepRule rule = settling_ ? cooled(options_, assign.cooling, assign.typical_step) : options_.rule;
-  if (order() == Order::norm) rule.theta_scale *= options_.shard_weight;
-  return rule;
+StepRule RowRunner::rule() const {
+  StepRule own = options_.rule;
+  own.theta_scale = options_.shard_weight;
+  own.relaxations = options_.relaxations;
+  return own;
 }
 
 Payload RowRunner::start_of_batch(const Assign& assign, const Payload& received,
@@ -73,7 +73,7 @@ Payload RowRunner::start_of_batch(const Assign& assign, const Payload& received,
 Vector RowRunner::step(const Assign& assign, std::span<const std::size_t> equations, Update& update,
                        Outbox& outbox) {
   Evaluator& evaluator = *workspace_.evaluator;
-  Stepper stepper(rule_for(assign), workspace_.problem.noise_levels(),
+  Stepper stepper(rule(), workspace_.problem.noise_levels(),
                   Random(options_.seed, Purpose::theta, workspace_.index), assign.first_draw);
   Vector gradient;
   std::size_t first = 0;

@@ -24,8 +24,7 @@ class RowRunner final : public TaskRunner {
   Vector step(const Assign& assign, std::span<const std::size_t> equations, Update& update,
               Outbox& outbox);
 
-  [[nodiscard]] StepRule rule_for(const Assign& assign) const;
-  [[nodiscard]] Order order() const { return settling_ ? options_.settling_order : options_.order; }
+  [[nodiscard]] StepRule rule() const;
 
   Workspace& workspace_;
   const Shard& shard_;
@@ -39,7 +38,6 @@ class RowRunner final : public TaskRunner {
     double scale = 0;
     Payload values;
   } last_update_;
-  bool settling_ = false;
 };
 
 }  // namespace psgd

@@ -15,19 +15,14 @@ RowSteps::RowSteps(const ServerContext& server, const RowOptions& options)
 void RowSteps::exchange_state(StateArchive& archive) {
   archive("drawn", drawn_);
   iterate_.exchange_state(archive);
-  if (options_.cooling != Cooling::none) settling_.exchange_state(archive);
 }
 
 void RowSteps::begin() {
   if (options_.average && !iterate_.has_average()) iterate_.restart_average();
   schedule_.emplace(drawn_, state_, settings_, options_);
-  begin_workers();
-}
 
-void RowSteps::begin_workers() {
-  schedule_->forget_requests();
   for (std::size_t worker = 0; worker < settings_.workers(); ++worker) {
-    const Begin order{schedule_->next_draw(worker), settling_.has_begun()};
+    const Begin order{schedule_->next_draw(worker)};
     dispatcher_.send(worker, {encode<RowTask>(order)}, {});
   }
 }
@@ -36,17 +31,14 @@ void RowSteps::hand_out() {
   if (options_.lockstep && (dispatcher_.is_evaluating() || schedule_->outstanding() > 0)) return;
   // In a run's first moments, who gets a core matters more than who is fast.
   constexpr double first_moments = 0.1;
-  const bool hold_leaders =
-      options_.balanced || settling_.has_begun() || dispatcher_.seconds() < first_moments;
+  const bool hold_leaders = options_.balanced || dispatcher_.seconds() < first_moments;
   for (const auto& batch :
        options_.lockstep ? schedule_->next_round() : schedule_->next_batches(hold_leaders)) {
     const bool is_update_pending = batch.first_draw > drawn_[batch.worker];
     const Assign assign{.first_draw = batch.first_draw,
                         .count = batch.count,
                         .version = state_.updates,
-                        .pending_weight = is_update_pending ? last_weights_[batch.worker] : 0,
-                        .cooling = settling_.cooling(),
-                        .typical_step = settling_.typical_step()};
+                        .pending_weight = is_update_pending ? last_weights_[batch.worker] : 0};
     dispatcher_.send(batch.worker, {encode<RowTask>(assign)},
                      Payload(pack(state_.x, batch.region)));
   }
@@ -54,12 +46,8 @@ void RowSteps::hand_out() {
 
 void RowSteps::merge(std::size_t worker, const Reply& reply, const Payload& payload) {
   auto message = decode<RowReply>(reply.body);
-  if (auto* request = std::get_if<Request>(&message)) {
-    // One from before the order of the equations changed is followed by another.
-    if (request->settling == settling_.has_begun())
-      schedule_->note_request(worker, std::move(request->region));
-    return;
-  }
+  if (auto* request = std::get_if<Request>(&message))
+    return schedule_->note_request(worker, std::move(request->region));
   auto& update = std::get<Update>(message);
   if (!options_.lockstep) return apply(worker, update, payload.values);
   round_steps_ += update.count;
@@ -88,7 +76,7 @@ void RowSteps::apply(std::size_t worker, const Update& update, View d) {
     if (t > 0) iterate_.add(t * update.scale, d, update.region);
   }
   drawn_[worker] += update.count;
-  settling_.add(update.tally);
+
   const auto count = static_cast<double>(update.count);
   dispatcher_.count({.worker = worker,
                      .done = {update.count, update.tally.skipped, update.tally.unevaluable},
@@ -110,22 +98,9 @@ void RowSteps::note_snapshot() {
   snapshot_step_ = state_.done.steps;
 }
 
-std::optional<StopReason> RowSteps::review(const Snapshot& snapshot, double residual) {
-  if (options_.cooling == Cooling::none) return std::nullopt;
-  const bool had_begun = settling_.has_begun();
-  const bool at_rest = settling_.review(state_, settings_, iterate_, snapshot.x.values, residual);
-  if (at_rest && settings_.stop.algorithm_judges_stall) return StopReason::stalled;
-  if (had_begun != settling_.has_begun()) begin_workers();
-  return std::nullopt;
-}
-
 void RowSteps::return_to_snapshot() {
   drawn_ = drawn_at_snapshot_;
   if (iterate_.has_average()) iterate_.restart_average();
-}
-
-void RowSteps::describe(Facts& facts) const {
-  if (settling_.has_begun()) facts["least_squares"] = true;
 }
 
 }  // namespace psgd

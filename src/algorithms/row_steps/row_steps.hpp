@@ -4,7 +4,7 @@
 
 #include "row_steps/row_messages.hpp"
 #include "row_steps/schedule.hpp"
-#include "row_steps/settling.hpp"
+#include "stepping/iterate.hpp"
 
 namespace psgd {
 
@@ -22,18 +22,16 @@ class RowSteps final : public Algorithm {
 
   [[nodiscard]] Payload estimate() const override { return Payload(iterate_.estimate()); }
   void note_snapshot() override;
-  std::optional<StopReason> review(const Snapshot& snapshot, double residual) override;
+
   void return_to_snapshot() override;
-  void describe(Facts& facts) const override;
 
  private:
-  void begin_workers();
   void apply(std::size_t worker, const Update& update, View d);
   [[nodiscard]] double weight_of(const Update& update, View d, std::uint64_t staleness) const;
 
   const RowOptions& options_;
   Iterate iterate_;
-  Settling settling_;
+
   std::vector<std::uint64_t> drawn_;  ///< merged draws of each worker
   std::optional<Schedule> schedule_;
   std::vector<double> last_weights_;

@@ -18,7 +18,6 @@ class Sampler {
 
   /// Must precede any draw by norm.
   void set_weights(std::vector<double> weights);
-  [[nodiscard]] bool has_weights() const { return !cells_.empty(); }
 
   [[nodiscard]] std::vector<std::size_t> draw(Order order, std::uint64_t first,
                                               std::size_t count) const;

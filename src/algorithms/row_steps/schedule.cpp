@@ -46,8 +46,6 @@ std::uint64_t Schedule::round_boundary() const {
   return std::min({epoch_end, state_.next_mark, settings_.stop.budget});
 }
 
-void Schedule::forget_requests() { std::ranges::fill(wanted_, std::nullopt); }
-
 Schedule::Batch Schedule::assign(std::size_t worker, std::uint64_t count) {
   Batch batch{worker, assigned_[worker], count, *std::exchange(wanted_[worker], std::nullopt)};
   assigned_[worker] += count;

@@ -24,7 +24,7 @@ class Schedule {
            const RowOptions& options);
 
   void note_request(std::size_t worker, Region region) { wanted_[worker] = std::move(region); }
-  void forget_requests();
+
   [[nodiscard]] std::uint64_t next_draw(std::size_t worker) const { return assigned_[worker]; }
 
   /// Steps that were handed out and are not merged yet.

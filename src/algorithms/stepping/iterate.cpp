@@ -44,6 +44,7 @@ void Iterate::add(double scale, View d, const Region& region) {
                   static_cast<double>(state_.done.steps));
     }
     add_scaled_clipped(scale, d[part], state_.x[at], description_.bounds);
+    description_.clip_each(state_.x, at);
   });
 }
 
@@ -53,6 +54,7 @@ Vector Iterate::estimate() const {
   for_each_lag({0, mean.size()},
                [&](Range run, double weight) { blend(weight, state_.x[run], mean[run]); });
   clip(mean, description_.bounds);  // rounding may have left them
+  description_.clip_each(mean, {0, mean.size()});
   return mean;
 }
 

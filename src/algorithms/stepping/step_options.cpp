@@ -12,7 +12,7 @@ std::vector<Option> step_options() {
     {"method.gamma", number, {}, positive, "", "Step only where the gradient's norm exceeds γ δ_i."},
     {"method.step", number, {}, positive, "(1 for sgd, else 1 / C²)", "The step of the fixed-step methods."},
     {"method.max_step", number | off, {}, positive, "(under psgd the kind's, else none)", "A cap on θλ."},
-    {"method.average", flag, {"auto"}, any, "(under psgd the kind's, else false)", "Return a weighted average of the iterates. `auto` begins to once the equations prove inconsistent."},
+    {"method.average", flag, {"auto"}, any, "(under psgd the kind's, else false)", "Return a weighted average of the iterates. `auto` leaves it to the method."},
   };
   // clang-format on
 }

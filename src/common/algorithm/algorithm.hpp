@@ -34,6 +34,9 @@ class Dispatcher {
   /// Adds the update to the run's counters. Call it after x has changed.
   virtual void count(const MergedUpdate& update) = 0;
 
+  /// A line for the user.
+  virtual void note(const std::string& line) = 0;
+
   /// All of x that a worker's shard touches.
   [[nodiscard]] virtual const Region& footprint(std::size_t worker) const = 0;
   [[nodiscard]] virtual bool is_evaluating() const = 0;
@@ -44,7 +47,7 @@ class Dispatcher {
 struct ServerContext {
   const Problem& problem;  ///< its shard may have no equations
   const Settings& settings;
-  RunState& state;  ///< an algorithm changes only `x`
+  RunState& state;  ///< an algorithm changes only `x` and `found_noise`
   Dispatcher& dispatcher;
 };
 
@@ -86,15 +89,24 @@ class Algorithm {
 
   /// An evaluation of the estimate begins. Tasks may go on beside it.
   virtual void note_snapshot() {}
-  /// It is complete, and no common rule ends the run. A reason ends it all the same.
-  virtual std::optional<StopReason> review(const Snapshot& /*snapshot*/, double /*residual*/) {
-    return std::nullopt;
+  /// Whether the model may fail at the estimate, because `recovers_from` would see to it.
+  [[nodiscard]] virtual bool expects_failures() const { return false; }
+  /// The evaluation is complete. True discards it: the algorithm has gone back to a sound x.
+  virtual bool recovers_from(const Snapshot& /*snapshot*/) { return false; }
+  /// Takes what the common stopping rules make of it. A reason ends the run at the snapshot.
+  virtual std::optional<StopReason> review(const Snapshot& /*snapshot*/,
+                                           std::optional<StopReason> by_rules) {
+    return by_rules;
   }
   /// The run ends at that snapshot; x and the counters are set to it already.
   virtual void return_to_snapshot() {}
 
-  /// Adds to the run's summary.
+  /// Ends the run at the estimate by a test of its own. It must follow from the saved state.
+  [[nodiscard]] virtual std::optional<Ending> ending() const { return std::nullopt; }
+
+  /// Add to the run's summary, and to its result.
   virtual void describe(Facts& /*facts*/) const {}
+  virtual void attach(Attachments& /*attachments*/) const {}
 
  protected:
   const Problem& problem_;

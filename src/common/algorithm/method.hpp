@@ -17,8 +17,10 @@ struct Pace {
   double least_epochs = 0;
   /// It gains far less in an epoch than the kind's own method, so it is given longer to stall.
   bool is_slow = false;
-  /// Its `review` takes the place of the default stall rule.
-  bool judges_stall = false;
+  /// Whether stopping it at the noise level keeps the noise out of x.
+  bool regularises = true;
+  /// Whether it acts on `noise.estimate`, for a kind that has no estimate of its own.
+  bool estimates_noise = false;
   /// Of the iterate, at the server's peak: x, a snapshot and a checkpoint, and its own.
   double server_copies = 3;
   std::string divergence_remedy = "check the model with psgd_mpi check";

@@ -10,7 +10,13 @@
 
 namespace psgd {
 
-enum class ExitCode : int { finished = 0, bad_input = 2, solver_failed = 3, stopped_early = 75 };
+enum class ExitCode : int {
+  finished = 0,
+  bad_input = 2,
+  solver_failed = 3,
+  doubtful = 4,
+  stopped_early = 75
+};
 
 /// A failure whose message is written for the user.
 class Error : public std::runtime_error {

@@ -24,7 +24,8 @@ enum class Purpose : std::uint8_t {
   schedule,
   probe,
   prior,
-  phantom
+  phantom,
+  hold_out
 };
 
 /// Random numbers as a function of (seed, purpose, stream, counter), so that resuming needs only

@@ -19,9 +19,9 @@ bool within(double value, const Limits& limits) {
 
 std::string describe(const Limits& limits) {
   std::string text;
-  if (limits.low != Limits{}.low)
+  if (limits.low > Limits{}.low)
     text += fmt::format(" {} {:g}", limits.excludes_low ? ">" : ">=", limits.low);
-  if (limits.high != Limits{}.high) {
+  if (limits.high < Limits{}.high) {
     text += fmt::format("{} {} {:g}", text.empty() ? "" : " and",
                         limits.excludes_high ? "<" : "<=", limits.high);
   }

@@ -34,6 +34,8 @@ struct Limits {
 
 namespace limits {
 constexpr Limits any;
+constexpr Limits with_infinity{-std::numeric_limits<double>::infinity(),
+                               std::numeric_limits<double>::infinity()};
 constexpr Limits positive{.low = 0, .excludes_low = true};
 constexpr Limits from_zero{.low = 0};
 constexpr Limits from_one{.low = 1};

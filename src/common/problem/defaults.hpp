@@ -7,7 +7,14 @@ namespace psgd {
 
 /// What a kind knows about how it is best solved, with the number of workers at hand.
 struct Defaults {
+  /// What `auto` comes to, and why. It is empty for a fit, where `auto` measures the problem.
   std::string method = "psgd";
+  std::string reason;
+  /// The equations are the user's own, and x is to fit them in the least-squares sense.
+  [[nodiscard]] bool is_fit() const { return method.empty(); }
+  /// A fit's F is a matrix with so many stored entries.
+  std::optional<double> matrix_entries;
+
   double eta = 0;
   double theta = 1;
   /// Under plw, project onto the last half-space and the new one together.
@@ -16,11 +23,6 @@ struct Defaults {
   double negligible_residual = 0;
   bool average = false;
   double average_power = 3;
-
-  /// Without a noise level, seek the least-squares solution.
-  bool least_squares = false;
-  /// Sampling by norm makes the average of the iterates the ordinary least-squares solution.
-  bool norm_sampling_is_exact = false;
 
   std::size_t local_steps = 1;
   double max_merge = 1;
@@ -32,6 +34,8 @@ struct Defaults {
   double epochs = 10000;
   /// The budget is how a run normally ends, and not a safety limit.
   bool ends_by_budget = false;
+  /// The part of the data's norm that a sound model of this kind may leave unexplained.
+  double modest_misfit = 0;
   double least_progress = 0.002;
   double least_patience = 30;  ///< in epochs
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "numerics/vector.hpp"
 
 namespace psgd {
@@ -13,12 +15,30 @@ struct Description {
   /// rank count, because checkpoints store a stamp for each.
   std::size_t block_size = 0;
   Precision precision = Precision::f64;
+  /// They hold for every unknown, and are all that the kernels know.
   Bounds bounds;
+  /// Null, or narrower ones for each unknown.
+  std::shared_ptr<const std::vector<Bounds>> bounds_of_each;
 
   /// Whether a shape of three axes is rows × columns × channels, and not slices × rows × columns.
   bool has_channels = false;
   /// Whether a routine evaluation estimates the residual from a sample of the equations.
   bool samples_residual = false;
+
+  [[nodiscard]] Bounds bounds_of(std::size_t unknown) const {
+    return bounds_of_each ? (*bounds_of_each)[unknown] : bounds;
+  }
+  [[nodiscard]] bool has_bounds() const { return bounds_of_each || bounds.any(); }
+
+  /// Clips a part of x to `bounds_of_each`, if there are such.
+  void clip_each(MutableView x, Range part) const {
+    if (!bounds_of_each) return;
+    x.visit([&]<class Real>(std::span<Real> values) {
+      for (std::size_t k = part.begin; k < part.end; ++k)
+        values[k] = static_cast<Real>(
+            std::clamp<double>(values[k], bounds_of(k).lower, bounds_of(k).upper));
+    });
+  }
 
   /// An iterate that is the result itself, and one block.
   void set_shape(Shape result_shape) {

@@ -67,21 +67,60 @@ void Evaluator::add_all_adjoints(View x, std::span<const double> w, MutableView 
     add_adjoint(i, x, w.first(shard.values_in(i)), out);
 }
 
+std::optional<Region> Evaluator::pull_back(std::size_t i, View x, std::span<const double> w) {
+  if (gradient_.empty()) gradient_ = Vector(x.precision, x.size);
+  Region region = shard.region_of({&i, 1});
+  for (const Range& range : region) fill(gradient_[range], 0);
+  return add_adjoint(i, x, w, gradient_) ? std::optional(std::move(region)) : std::nullopt;
+}
+
+std::optional<Region> Evaluator::pull_back_signs(std::size_t i, View x) {
+  const Random random(0, Purpose::probe, shard.id(i));
+  std::vector<double> signs(shard.values_in(i));
+  for (std::size_t k = 0; k < signs.size(); ++k) signs[k] = random.uniform(k) < 0.5 ? -1 : 1;
+  return pull_back(i, x, signs);
+}
+
 std::vector<double> Evaluator::squared_norms(View x) {
-  if (shard.size() == 0) return {};
-  Vector gradient(x.precision, x.size);
   std::vector<double> norms(shard.size());
   for (std::size_t i = 0; i < shard.size(); ++i) {
-    const Random random(0, Purpose::probe, shard.id(i));
-    std::vector<double> signs(shard.values_in(i));
-    for (std::size_t k = 0; k < signs.size(); ++k) signs[k] = random.uniform(k) < 0.5 ? -1 : 1;
-    add_adjoint(i, x, signs, gradient);
-    for (const Range& range : shard.region_of({&i, 1})) {
-      norms[i] += squared_norm(gradient[range]);
-      fill(gradient[range], 0);
-    }
+    for (const Range& range : pull_back_signs(i, x).value_or(Region{}))
+      norms[i] += squared_norm(gradient_[range]);
   }
   return norms;
+}
+
+void Evaluator::add_column_squares(std::size_t i, View x, double factor, std::span<double> out) {
+  for (const Range& range : pull_back_signs(i, x).value_or(Region{})) {
+    gradient_.view().visit([&](auto entries) {
+      for (std::size_t j = range.begin; j < range.end; ++j)
+        out[j] += factor * entries[j] * entries[j];
+    });
+  }
+}
+
+bool Evaluator::derivative_rows(std::size_t i, View x, const RowStore& row) {
+  std::vector<double> unit(shard.values_in(i));
+  for (std::size_t k = 0; k < unit.size(); ++k) {
+    unit[k] = 1;
+    const auto region = pull_back(i, x, unit);
+    if (!region) return false;
+    const MutableView out = view_of(row(k));
+    for (const Range& range : *region) copy(gradient_[range], out[range]);
+    unit[k] = 0;
+  }
+  return true;
+}
+
+double Evaluator::add_normal_product(View v, MutableView out) {
+  double square = 0;
+  for (std::size_t i = 0; i < shard.size(); ++i) {
+    residual_.resize(shard.values_in(i));
+    forward(i, v, residual_);
+    add_adjoint(i, v, residual_, out);
+    square += squared_norm(view_of(residual_));
+  }
+  return square;
 }
 
 }  // namespace psgd

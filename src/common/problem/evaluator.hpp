@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -40,6 +41,15 @@ class Evaluator {
   /// The squared Frobenius norm of each F_i'(x); by default a random estimate.
   virtual std::vector<double> squared_norms(View x);
 
+  /// Gives the row for one of an equation's values: a zero for each unknown.
+  using RowStore = std::function<std::span<double>(std::size_t value)>;
+  /// Writes the rows of F_i'(x), in their order.
+  virtual bool derivative_rows(std::size_t i, View x, const RowStore& row);
+  /// out_j += factor ‖column j of F_i'(x)‖²; by default a random estimate if F_i has many values.
+  virtual void add_column_squares(std::size_t i, View x, double factor, std::span<double> out);
+  /// For a matrix A: out += Aᵀ A v. Returns ‖A v‖².
+  virtual double add_normal_product(View v, MutableView out);
+
   struct Step {
     double length = 0;
     View gradient;  ///< as long as x, valid on the equation's region until the next call
@@ -58,6 +68,11 @@ class Evaluator {
   std::vector<double> weighted_residual_;
 
  private:
+  /// Leaves F_i'(x)* w in `gradient_`, on the region that it returns; nothing where that fails.
+  std::optional<Region> pull_back(std::size_t i, View x, std::span<const double> w);
+  /// The same for random signs as w, so that the squares estimate those of the columns.
+  std::optional<Region> pull_back_signs(std::size_t i, View x);
+
   std::vector<double> residual_;
   Vector gradient_;
 };

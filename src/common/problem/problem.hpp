@@ -49,13 +49,16 @@ struct Problem {
   Defaults defaults;
   /// The first iterate. One that is made from the data is known only to the root.
   std::function<Vector()> start;
-  std::optional<Noise> noise;  ///< none for exact data
+  std::optional<Noise> noise;  ///< none unless there is a level above zero
+  /// What the job says of the noise where it gives no such level.
+  enum class Claim : std::uint8_t { nothing, exact, to_estimate } noise_claim = Claim::nothing;
   double data_norm = 0;
   Vector truth;  ///< empty, except on the root of a job that has one
   std::shared_ptr<const Presenter> presenter = std::make_shared<Presenter>();
 
   Facts facts;
-  std::vector<std::string> notes;  ///< printed after loading
+  std::vector<std::string> notes;     ///< printed after loading
+  std::vector<std::string> warnings;  ///< printed after loading, and again with the result
 
   [[nodiscard]] const Description& description() const { return shard->description; }
   /// Empty for exact data.

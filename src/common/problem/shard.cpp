@@ -9,6 +9,12 @@ void Shard::touched(std::span<const std::size_t> equations, std::vector<Range>& 
   if (!equations.empty()) ranges.push_back({0, description.unknowns});
 }
 
+std::size_t Shard::values() const {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < size(); ++i) count += values_in(i);
+  return count;
+}
+
 Region Shard::region_of(std::span<const std::size_t> equations) const {
   std::vector<Range> ranges;
   touched(equations, ranges);

@@ -37,6 +37,8 @@ class Shard {
   /// The ends of runs of equations that touch the same part of x.
   [[nodiscard]] virtual std::vector<std::size_t> group_ends() const { return {size()}; }
 
+  /// Of all its equations.
+  [[nodiscard]] std::size_t values() const;
   /// What the equations touch, in whole blocks.
   [[nodiscard]] Region region_of(std::span<const std::size_t> equations) const;
   /// All that this shard touches.

@@ -19,6 +19,8 @@ struct StepRule {
   double gamma = 0;
   std::optional<double> theta = 1;  ///< none: drawn from (0, 2) at each step
   double theta_scale = 1;
+  /// A further factor on θ for each local equation, or none.
+  std::span<const double> relaxations;
   double fixed_step = 1;
   double max_step = std::numeric_limits<double>::infinity();
   /// A residual up to this size would not move the iterate by enough to pay for its gradient.
@@ -71,6 +73,7 @@ class Stepper {
     if (gradient_square > least * least && needs_gradient(equation, residual_square)) {
       const double theta = rule_.theta ? *rule_.theta : 2 * thetas_.uniform(draw);
       s = rule_.projective ? rule_.theta_scale * theta * p / gradient_square : rule_.fixed_step;
+      if (!rule_.relaxations.empty()) s *= rule_.relaxations[equation];
       s = std::min(s, rule_.max_step);
     }
     if (s == 0 || std::isinf(s)) {

@@ -27,7 +27,9 @@ struct Task {
 /// The payload is a snapshot on the worker's footprint.
 struct Evaluate {
   bool thorough = false;
-  void fields(auto&& each) { each(thorough); }
+  /// A value that is not finite gives an infinite residual, and no Failure.
+  bool tolerant = false;
+  void fields(auto&& each) { each(thorough, tolerant); }
 };
 
 struct Shutdown {};

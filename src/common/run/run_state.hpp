@@ -35,6 +35,7 @@ struct RunState {
   std::uint64_t next_mark = 0;  ///< the step of the next evaluation
   double seconds = 0;
   History history;
+  double found_noise = 0;  ///< its norm, if the algorithm has estimated it
 
   Vector best_x;  ///< empty unless the problem has a metric by which to select
   Low best;

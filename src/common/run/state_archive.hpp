@@ -45,6 +45,16 @@ class StateArchive {
     if (!one.empty()) field = one.front();
   }
 
+  template <class Enum>
+  requires std::is_enum_v<Enum>
+  void operator()(const std::string& name, Enum& field) {
+    auto number = static_cast<int>(field);
+    (*this)(name, number);
+    field = static_cast<Enum>(number);
+  }
+
+  [[nodiscard]] bool is_loading() const { return direction_ == Direction::load; }
+
  private:
   StateGroup& group_;
   Direction direction_;

@@ -6,13 +6,17 @@
 namespace psgd {
 namespace {
 
-constexpr std::array<std::string_view, 9> names{"epochs",      "steps",     "a_priori",
-                                                "discrepancy", "tolerance", "stalled",
-                                                "wall_time",   "signal",    "requested"};
+constexpr std::array<std::string_view, 10> names{
+    "epochs",        "steps",   "a_priori",  "discrepancy", "tolerance",
+    "least_squares", "stalled", "wall_time", "signal",      "requested"};
+constexpr std::array<std::string_view, 4> verdicts{"solved", "approximate", "unfinished",
+                                                   "doubtful"};
 
 }  // namespace
 
 std::string_view name_of(StopReason reason) { return names.at(static_cast<std::size_t>(reason)); }
+
+std::string_view name_of(Verdict verdict) { return verdicts.at(static_cast<std::size_t>(verdict)); }
 
 std::optional<StopReason> reason_named(std::string_view name) {
   const auto* found = std::ranges::find(names, name);
@@ -30,14 +34,14 @@ bool StopRules::still_ends(StopReason reason, std::uint64_t steps) const {
   if (steps >= budget) return true;
   if (reason == StopReason::stalled) return stalls;
   if (reason == StopReason::tolerance) return tolerance.has_value();
-  return reason == StopReason::discrepancy;
+  return reason == StopReason::discrepancy || reason == StopReason::least_squares;
 }
 
 bool StopRules::has_stalled(Low& progress, std::uint64_t step, double loss) const {
   if (loss < (1 - least_progress) * progress.loss) progress = {loss, step};
   const double allowed =
       patience.value_or(std::max(least_patience, static_cast<double>(progress.step)));
-  return stalls && !algorithm_judges_stall && static_cast<double>(step - progress.step) >= allowed;
+  return stalls && static_cast<double>(step - progress.step) >= allowed;
 }
 
 }  // namespace psgd

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <numeric>
 #include <set>
 
@@ -110,6 +111,38 @@ std::string solution_figures(const RunRecord& run, const KindFigures& own) {
   }
   return truth != nullptr ? html + Picture(truth->shape, truth->values, true).html("Truth", window)
                           : html;
+}
+
+std::string fit_figures(const RunRecord& run) {
+  std::string html;
+  if (const Array* residuals = run.attached("fit/residuals")) {
+    const std::vector<double> pairs = to_doubles(residuals->values);
+    Series dots{.style = Style::dots};
+    for (std::size_t k = 0; k < pairs.size(); ++k)
+      (k % 2 == 0 ? dots.x : dots.y).push_back(pairs[k]);
+    html += Plot{"Residuals: data less model", "equation", false, {dots}}.html();
+  }
+  const Array* errors = run.attached("standard_errors");
+  if (errors == nullptr) return html;
+  const std::vector<double> values = to_doubles(errors->values);
+  if (values.size() > 100)
+    return html + Plot{"Standard errors",
+                       "index",
+                       true,
+                       {{"", counting(values.size(), 0), values, Style::dots}}}
+                      .html();
+  const std::vector<double> x = to_doubles(run.x.values);
+  std::string rows;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    rows +=
+        fmt::format("<tr><th>{}</th><td>{:.9g}</td><td>{}</td></tr>", k, x[k],
+                    std::isfinite(values[k]) ? fmt::format("{:.4g}", values[k]) : "not determined");
+  }
+  return html +
+         figure(
+             "Estimates",
+             R"(<div class="scroll"><table><tr><th>index</th><th>x</th><th>standard error</th></tr>)" +
+                 rows + "</table></div>");
 }
 
 std::string worker_figures(const RunRecord& run) {

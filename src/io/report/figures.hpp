@@ -11,6 +11,8 @@ namespace psgd {
 std::string history_figures(std::span<const RunRecord> runs, const FigureTable& table);
 std::string solution_figures(const RunRecord& run, const KindFigures& own);
 
+/// The residuals and the standard errors of a least-squares fit.
+std::string fit_figures(const RunRecord& run);
 std::string worker_figures(const RunRecord& run);
 
 }  // namespace psgd

@@ -43,7 +43,10 @@ std::string opening(const RunRecord& run, const FigureTable& table) {
     figures.emplace_back("server busy", fmt::format("{:.0f}%", 100 * *busy));
   for (const auto& [name, value] : figures)
     html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", escaped(name), escaped(value));
-  return html + "</dl>\n";
+  html += "</dl>\n";
+  for (const std::string& warning : run.summary.value("warnings", std::vector<std::string>{}))
+    html += "<p>Warning: " + escaped(warning) + ".</p>\n";
+  return html;
 }
 
 }  // namespace
@@ -61,6 +64,7 @@ std::string report_html(std::span<const RunRecord> runs, const FigureTable& tabl
     const std::string of_run = runs.size() > 1 ? " of " + run.name : "";
     const KindFigures& own = figures_of(run.summary, table);
     html += section("Solution" + of_run, solution_figures(run, own));
+    html += section("Fit" + of_run, fit_figures(run));
     if (own.section != nullptr) html += section(own.heading + of_run, own.section(run));
     html += section("Workers" + of_run, worker_figures(run));
     html += fmt::format(

@@ -16,25 +16,6 @@ Summary::json_pointer pointer_to(std::string key) {
   return Summary::json_pointer("/" + key);
 }
 
-std::string goal_clause(const Summary& summary, const std::string& reason) {
-  const double residual = number_at(summary, "residual").value_or(0);
-  const auto goal = number_at(summary, "goal");
-  if (!goal) return "";
-  const bool is_noisy = summary.contains("delta");
-  const std::string target =
-      fmt::format("{} {:.4g}", is_noisy ? "the noise level tau*delta =" : "the tolerance", *goal);
-  if (summary.value("goal_met", false))
-    return fmt::format("; the goal is met, as the residual {:.4g} is within {}", residual, target);
-  const std::string missed =
-      fmt::format("; the goal is not met, as the residual {:.4g} is above {}", residual, target);
-  if (reason != "stalled") return missed + ", so the run has not converged";
-  if (is_noisy) return missed + ", which is usual where the model's error exceeds the noise";
-  return missed + (summary.value("least_squares", false)
-                       ? ": no x seems to fit the data, and the result is the least-squares "
-                         "estimate at which the run came to rest"
-                       : ", so the run has not converged");
-}
-
 std::string formatted(double value, KeyFigure::Style style) {
   using enum KeyFigure::Style;
   if (style == plain) return fmt::format("{:.6g}", value);
@@ -70,7 +51,10 @@ std::optional<Summary> read_summary(const std::filesystem::path& path) {
   return summary;
 }
 
-std::string outcome_sentence(const Summary& summary) {
+namespace {
+
+/// What became of the run, without the words "the run".
+std::string course_of(const Summary& summary) {
   const std::string reason = summary.value("stop_reason", "");
   const std::string length =
       fmt::format("after {:.6g} epochs ({:.0f} steps)", number_at(summary, "epochs").value_or(0),
@@ -81,20 +65,42 @@ std::string outcome_sentence(const Summary& summary) {
       {"a_priori", "by the a-priori rule"},
       {"discrepancy", "by the discrepancy principle"},
       {"tolerance", "at the tolerance"},
+      {"least_squares", "by its test of optimality"},
       {"stalled", "because it stalled"}};
   static const std::map<std::string, std::string> interrupted{
       {"wall_time", "at its wall time"}, {"signal", "on a signal"}, {"requested", "on request"}};
-  if (finished.contains(reason))
-    return fmt::format("The run finished {} {}{}.", length, finished.at(reason),
-                       goal_clause(summary, reason));
+  if (finished.contains(reason)) return fmt::format("finished {} {}", length, finished.at(reason));
   if (interrupted.contains(reason))
-    return fmt::format("The run stopped early {} {}; the same command goes on from its checkpoint.",
+    return fmt::format("stopped early {} {}; the same command goes on from its checkpoint",
                        interrupted.at(reason), length);
   if (summary.contains("failure"))
-    return fmt::format("The run failed {}: {}.", length, summary.value("failure", ""));
-  if (summary.value("live", false)) return fmt::format("The run is running, {}.", length);
-  return fmt::format("The run was killed {}; the same command goes on from its last checkpoint.",
-                     length);
+    return fmt::format("failed {}: {}", length, summary.value("failure", ""));
+  if (summary.value("live", false)) return "is running, " + length;
+  return fmt::format("was killed {}; the same command goes on from its last checkpoint", length);
+}
+
+std::string estimates_text(const Summary& summary) {
+  std::string text;
+  const Summary errors = summary.value("standard_errors", Summary::array());
+  for (std::size_t k = 0; k < errors.size(); ++k) {
+    const double error = errors[k].is_number() ? errors[k].get<double>() : HUGE_VAL;
+    text += fmt::format("  {:<24} {:<16.9g} {}\n", fmt::format("x[{}]", k),
+                        summary["x"][k].get<double>(),
+                        std::isfinite(error) ? fmt::format("standard error {:.4g}", error)
+                                             : "not determined by the data");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string outcome_sentence(const Summary& summary) {
+  std::string verdict = summary.value("verdict", "");
+  if (verdict.empty()) return fmt::format("The run {}.", course_of(summary));
+  verdict[0] = static_cast<char>(std::toupper(verdict[0]));
+  const std::string evidence = summary.value("evidence", "");
+  return fmt::format("{}: {} {}.", verdict, evidence.empty() ? "the run" : evidence + ". The run",
+                     course_of(summary));
 }
 
 const KindFigures& figures_of(const Summary& summary, const FigureTable& table) {
@@ -116,6 +122,7 @@ std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summ
     }
   };
   add({{"residual", "residual"}, {"noise norm delta", "delta"}, {"relative error", "error"}});
+  add({{"rank", "rank", whole}, {"scaled condition", "condition"}});
   add(figures_of(summary, table).key_figures);
   add({{"best iterate at step", "best_step", whole},
        {"steps not evaluable", "skipped.unevaluable", count_if_any},
@@ -129,6 +136,9 @@ std::string outcome_text(const Summary& summary, const FigureTable& table) {
   std::string text = outcome_sentence(summary) + "\n";
   for (const auto& [name, value] : key_figures(summary, table))
     text += fmt::format("  {:<24} {}\n", name, value);
+  text += estimates_text(summary);
+  for (const std::string& warning : summary.value("warnings", std::vector<std::string>{}))
+    text += "warning: " + warning + "\n";
   return text;
 }
 

@@ -21,7 +21,7 @@ std::optional<double> number_at(const Summary& summary, const std::string& key);
 void write_summary(const std::filesystem::path& path, const Summary& summary);
 std::optional<Summary> read_summary(const std::filesystem::path& path);
 
-/// Why the run stopped and whether it met its goal.
+/// The verdict with its evidence, and why the run stopped.
 std::string outcome_sentence(const Summary& summary);
 
 /// Those of the run's kind; none if it is unknown.

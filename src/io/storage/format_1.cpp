@@ -24,7 +24,7 @@ void move_fields(const Hdf5File& file, std::initializer_list<Field> arrays,
 }  // namespace
 
 void migrate_format_1(const Hdf5File& file, Checkpoint& checkpoint) {
-  const Values job = parse_toml(checkpoint.job, "the stored job", {});
+  Values job = parse_toml(checkpoint.job, "the stored job", {});
   const auto method = job.find("method.name");
   if (method == job.end() || method->second.single<std::string>() == nullptr)
     throw Hdf5Error("its job names no method");
@@ -40,11 +40,12 @@ void migrate_format_1(const Hdf5File& file, Checkpoint& checkpoint) {
                         {"cooling", "ambition"}},
                        group);
   }
-  move_fields(file, {same("drawn"), same("anchor")},
-              {same("review_step"), same("settling_from"), same("review_residual"),
-               same("average_residual"), same("cooling"), same("typical_step"),
-               same("residual_squares"), same("gradient_squares")},
-              group);
+  move_fields(file, {same("drawn")}, {}, group);
+  // With this average psgd was an algorithm for least squares, which has a successor now.
+  if (job.contains("method.average") && job.at("method.average").single<std::string>() != nullptr)
+    checkpoint.algorithm = "psgd with settling";
+  job["method.safeguard"] = {.items = {false}};  // the run began without it
+  checkpoint.job = to_toml(job);
 }
 
 }  // namespace psgd

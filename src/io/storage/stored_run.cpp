@@ -73,6 +73,7 @@ void write_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
     file.set_number(name, static_cast<double>(number), std::is_integral_v<Number>);
   });
   file.set_number("workers", static_cast<double>(checkpoint.workers), true);
+  file.set_number("found_noise", state.found_noise, false);
   file.set_text("algorithm", checkpoint.algorithm, true);
   for (const auto& [name, values] : checkpoint.algorithm_state)
     file.write(group_of(checkpoint) + name, {values.size()}, values);
@@ -97,6 +98,7 @@ Checkpoint read_checkpoint(const fs::path& path) {
     return checkpoint;
   }
   checkpoint.workers = static_cast<std::size_t>(file.required_number("workers"));
+  state.found_noise = file.required_number("found_noise");
   checkpoint.algorithm = file.required_text("algorithm");
   const std::string group = group_of(checkpoint);
   for (const std::string& name : file.datasets()) {

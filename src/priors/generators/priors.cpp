@@ -73,10 +73,12 @@ double typical_value(const Problem& problem, Vector x, Collective& collective) {
 Defaults generator_defaults(const Problem& problem, double theta, double least_progress,
                             double least_patience) {
   return {.method = "plw",
+          .reason = "each step runs the prior's network, so it should use all equations",
           .eta = problem.defaults.eta,
           .theta = theta,
           .conjugate = true,
           .epochs = 5000,
+          .modest_misfit = problem.defaults.modest_misfit,
           .least_progress = least_progress,
           .least_patience = least_patience};
 }

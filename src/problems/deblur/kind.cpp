@@ -161,11 +161,13 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   if (!options.simulates) read_tiles(*image, planes_first, draft->shard);
   // The cap keeps a noise level that is a little too low from blowing up the last steps.
   draft->problem.defaults = {
+      .reason = "steps on single tiles sharpen an image in few passes",
       .max_step = 4,
       .local_steps = std::clamp<std::size_t>(tiling.count() / collective.share.count / 4, 1, 16),
       .balanced = true,
       .writers = std::min<std::size_t>(2, collective.share.count),
       .epochs = 2000,
+      .modest_misfit = 0.05,
       .least_progress = 0.005,
       .least_patience = 10};
   return draft;

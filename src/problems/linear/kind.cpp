@@ -47,10 +47,8 @@ class LinearDraft final : public DraftOf<LinearShard> {
   }
 };
 
-Defaults defaults_for(const Description& description, double entries, std::size_t block,
-                      std::size_t workers) {
-  Defaults defaults{
-      .average_power = 2, .least_squares = true, .norm_sampling_is_exact = block == 1};
+Defaults defaults_for(const Description& description, double entries, std::size_t workers) {
+  Defaults defaults{.method = "", .matrix_entries = entries, .average_power = 2};
   const auto equations = static_cast<double>(description.equations);
   const double step_cost = 8 + entries / equations;
   // A batch should cost much more than sending the iterate, but long runs on one shard bias the
@@ -114,15 +112,18 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   const double stored = collective.sum(static_cast<double>(rows.entries()));
   auto draft = std::make_unique<LinearDraft>(
       std::make_shared<LinearShard>(description, std::move(rows), rhs, options.block, share));
-  draft->problem.defaults = defaults_for(description, stored, options.block, share.count);
+  draft->problem.defaults = defaults_for(description, stored, share.count);
   return draft;
 }
 
 }  // namespace
 
 Kind linear_kind() {
-  return {
-      .name = "linear", .options = linear_options(), .defaults = "double precision.", .load = load};
+  return {.name = "linear",
+          .options = linear_options(),
+          .defaults = "double precision.",
+          .estimates_noise = true,
+          .load = load};
 }
 
 }  // namespace psgd

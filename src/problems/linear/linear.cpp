@@ -98,6 +98,35 @@ class LinearEvaluator final : public Evaluator {
     return true;
   }
 
+  bool derivative_rows(std::size_t i, View /*x*/, const RowStore& row) override {
+    for (std::size_t k = 0; k < shard.values_in(i); ++k) {
+      rows_.for_each_in(i * block_ + k,
+                        [out = row(k)](std::size_t column, double value) { out[column] = value; });
+    }
+    return true;
+  }
+
+  void add_column_squares(std::size_t i, View /*x*/, double factor,
+                          std::span<double> out) override {
+    for (std::size_t row = i * block_; row < std::min(terms_.size(), (i + 1) * block_); ++row) {
+      rows_.for_each_in(
+          row, [&](std::size_t column, double value) { out[column] += factor * value * value; });
+    }
+  }
+
+  double add_normal_product(View v, MutableView out) override {
+    double square = 0;
+    with_rows(v, [&]<class Real>(const auto rows, const Real* direction) {
+      Real* sums = out.as<Real>().data();
+      for (std::size_t row = 0; row < terms_.size(); ++row) {
+        const double value = rows.dot(row, direction);
+        square += value * value;
+        rows.add(value, row, sums, {});
+      }
+    });
+    return square;
+  }
+
   std::vector<double> squared_norms(View /*x*/) override {
     std::vector<double> norms(shard.size());
     for (std::size_t row = 0; row < terms_.size(); ++row)

@@ -10,8 +10,11 @@ Defaults network_defaults(const NetworkData& data, std::size_t workers) {
   const auto rows = static_cast<double>(data.samples.totals[train]);
   const double crowd = std::min(static_cast<double>(workers), rows);
   const bool classifies = !data.samples.classes.empty();
-  Defaults defaults{
-      .average = true, .average_power = 4, .ends_by_budget = true, .least_progress = 0};
+  Defaults defaults{.reason = "steps on single rows train a network in few passes",
+                    .average = true,
+                    .average_power = 4,
+                    .ends_by_budget = true,
+                    .least_progress = 0};
 
   // A fit that each batch nearly completes swings if updates are more than averaged. A deep
   // classifier bears more, and longer steps win back some of the distance that averaging loses.

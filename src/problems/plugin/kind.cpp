@@ -15,6 +15,21 @@ class PluginDraft final : public DraftOf<PluginShard> {
 
   void set_data(std::size_t i, std::span<const double> y) override { shard.set_data(i, y); }
 
+  // A misspelt option would silently leave the model's default in force.
+  void study_data(Collective& collective) override {
+    const auto options = shard.library->options_read();
+    std::vector<double> readers;
+    readers.reserve(options.size());
+    for (const auto& option : options) readers.push_back(option.second ? 1 : 0);
+    collective.reduce(readers);
+    for (std::size_t k = 0; k < options.size(); ++k) {
+      if (readers[k] > 0) continue;
+      problem.warnings.push_back(fmt::format(
+          "the plugin did not read problem.options.{} while it loaded; check its spelling",
+          options[k].first));
+    }
+  }
+
   [[nodiscard]] std::optional<double> own_delta(std::size_t i) const override {
     Library& library = *shard.library;
     double delta = -1;
@@ -23,7 +38,20 @@ class PluginDraft final : public DraftOf<PluginShard> {
   }
 };
 
-Description describe(const Library& library, Precision precision, Collective& collective) {
+/// Null if the plugin has the same for all.
+std::shared_ptr<const std::vector<Bounds>> bounds_of_each(Library& library,
+                                                          const Description& description) {
+  require_memory(32 * claimed_count(description.shape), library.label);
+  std::vector<double> lower(description.unknowns, description.bounds.lower);
+  std::vector<double> upper(description.unknowns, description.bounds.upper);
+  library.call_bounds(lower.data(), upper.data());
+  std::vector<Bounds> each(description.unknowns);
+  for (std::size_t k = 0; k < each.size(); ++k) each[k] = {lower[k], upper[k]};
+  if (std::ranges::count(each, description.bounds) == std::ssize(each)) return nullptr;
+  return std::make_shared<const std::vector<Bounds>>(std::move(each));
+}
+
+Description describe(Library& library, Precision precision, Collective& collective) {
   const psgd_sizes& sizes = library.sizes;
   const auto all = collective.gather(std::vector{sizes.equations, sizes.unknowns});
   for (std::size_t k = 0; k < all.size(); ++k) {
@@ -43,13 +71,14 @@ Description describe(const Library& library, Precision precision, Collective& co
                           .bounds = {sizes.lower, sizes.upper}};
   description.set_shape(shape);
   if (description.unknowns > 4096) description.block_size = 16;
+  description.bounds_of_each = bounds_of_each(library, description);
   return description;
 }
 
 Vector own_start(const PluginShard& shard) {
   Library& library = *shard.library;
   Vector exact(Precision::f64, shard.description.unknowns);
-  if (library.start != nullptr) library.call_start(exact.as<double>().data());
+  library.call_start(exact.as<double>().data());
   if (!std::isfinite(squared_norm(exact))) throw library.refusal("its start is not finite");
   return converted(exact, shard.description.precision);
 }
@@ -62,9 +91,10 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
                                                    collective.share, !options.simulates);
   auto draft = std::make_unique<PluginDraft>(shard);
   Problem& problem = draft->problem;
-  problem.defaults = {.eta = shard->library->sizes.eta,
+  problem.defaults = {.method = "",
+                      .eta = shard->library->sizes.eta,
                       .average_power = 2,
-                      .least_squares = true,
+
                       .local_steps = collective.share.count == 1 ? 16U : 1U,
                       .epochs = 20000};
   problem.start = [shard] { return own_start(*shard); };
@@ -79,6 +109,7 @@ Kind plugin_kind() {
   return {.name = "plugin",
           .options = plugin_options(),
           .defaults = "double precision, and the plugin's own start, bounds and η.",
+          .estimates_noise = true,
           .load = load};
 }
 

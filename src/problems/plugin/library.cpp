@@ -51,9 +51,10 @@ Library::Library(const PluginOptions& options, Share share)
   decltype(&psgd_version) version = nullptr;
   decltype(&psgd_open) open = nullptr;
   find(version, "psgd_version", true);
-  if (version() != PSGD_INTERFACE_VERSION) {
+  if (version() < 1 || version() > PSGD_INTERFACE_VERSION) {
     throw input_error(
-        "{}: the plugin has interface version {}, but this psgd_mpi has {}; rebuild it against "
+        "{}: the plugin has interface version {}, but this psgd_mpi takes 1 to {}; rebuild it "
+        "against "
         "this release's header",
         label, version(), int{PSGD_INTERFACE_VERSION});
   }
@@ -63,7 +64,11 @@ Library::Library(const PluginOptions& options, Share share)
   find(add_adjoint, "psgd_add_adjoint", false);
   find(values, "psgd_values", false);
   find(delta, "psgd_delta", false);
-  find(start, "psgd_start", false);
+  find(start_, "psgd_start", false);
+  if (version() > 1) {
+    find(bounds_, "psgd_bounds", false);
+    find(is_read_, "psgd_is_read", false);
+  }
   find(touched_, "psgd_touched", false);
   find(close_, "psgd_close", false);
 
@@ -116,9 +121,26 @@ bool Library::append_touched(std::size_t id, std::vector<Range>& ranges) {
 }
 
 void Library::call_start(double* x) {
+  if (start_ == nullptr) return;
   const std::lock_guard turn(mutex_);
   enter(std::nullopt);
-  leave(start(model_, x), ExitCode::solver_failed);
+  leave(start_(model_, x), ExitCode::solver_failed);
+}
+
+void Library::call_bounds(double* lower, double* upper) {
+  if (bounds_ == nullptr) return;
+  const std::lock_guard turn(mutex_);
+  enter(std::nullopt);
+  leave(bounds_(model_, lower, upper), ExitCode::solver_failed);
+}
+
+std::vector<std::pair<std::string, bool>> Library::options_read() {
+  const std::lock_guard turn(mutex_);
+  std::vector<std::pair<std::string, bool>> found;
+  for (const psgd_option& option : options_)
+    found.emplace_back(option.name,
+                       is_read_ == nullptr || is_read_(model_, std::ssize(found)) != 0);
+  return found;
 }
 
 void Library::enter(std::optional<std::size_t> equation) {

@@ -31,7 +31,6 @@ class Library {
   decltype(&psgd_add_adjoint) add_adjoint = nullptr;
   decltype(&psgd_values) values = nullptr;
   decltype(&psgd_delta) delta = nullptr;
-  decltype(&psgd_start) start = nullptr;
 
   /// Calls a function of equation `id`. Returns false for "cannot evaluate", and throws on failure.
   template <class Function, class... Arguments>
@@ -41,7 +40,11 @@ class Library {
     return leave(function(model_, static_cast<std::int64_t>(id), arguments...),
                  ExitCode::solver_failed);
   }
+  /// Each leaves its arguments alone if the plugin lacks the function.
   void call_start(double* x);
+  void call_bounds(double* lower, double* upper);
+  /// The options, in their order, each with whether the model has read it or cannot tell.
+  [[nodiscard]] std::vector<std::pair<std::string, bool>> options_read();
   /// Appends the ranges of x that equation `id` depends on. Returns false if that is all of x.
   bool append_touched(std::size_t id, std::vector<Range>& ranges);
 
@@ -65,6 +68,9 @@ class Library {
   psgd_setup setup_{};
   void* model_ = nullptr;
   decltype(&psgd_touched) touched_ = nullptr;
+  decltype(&psgd_start) start_ = nullptr;
+  decltype(&psgd_bounds) bounds_ = nullptr;
+  decltype(&psgd_is_read) is_read_ = nullptr;
   decltype(&psgd_close) close_ = nullptr;
 };
 

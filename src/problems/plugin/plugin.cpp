@@ -29,10 +29,13 @@ class PluginEvaluator final : public Evaluator {
     if (gradient_.empty()) gradient_ = Vector(Precision::f64, x.size);
     for (const Range& range : region) fill(gradient_[range], 0);
     double* point = own_copy(i, x);
-    const bool evaluated = library_.add_adjoint != nullptr
-                               ? library_.call(library_.add_adjoint, shard.id(i), point, w.data(),
-                                               gradient_.as<double>().data())
-                               : differentiate(i, region, point, w);
+    const bool evaluated =
+        library_.add_adjoint != nullptr
+            ? library_.call(library_.add_adjoint, shard.id(i), point, w.data(),
+                            gradient_.as<double>().data())
+            : differentiate(i, region, [&](std::size_t k, const std::vector<double>& column) {
+                gradient_.as<double>()[k] = dot(view_of(column), view_of(w));
+              });
     if (!evaluated) return false;
     out.visit([&]<class Real>(std::span<Real> sums) {
       for (const Range& range : region) {
@@ -44,6 +47,31 @@ class PluginEvaluator final : public Evaluator {
     return true;
   }
 
+  bool derivative_rows(std::size_t i, View x, const RowStore& row) override {
+    const std::size_t values = shard.values_in(i);
+    const Region region = own_.exact_region(i);
+    const std::size_t unknowns = region_size(region);
+    // A row costs a call of the adjoint, so for one long equation the time would grow with the
+    // square of its length. Differences give a whole column in two calls.
+    const bool is_long = values > 1000 && values > 4 * unknowns;
+    if (library_.add_adjoint != nullptr && !is_long) return Evaluator::derivative_rows(i, x, row);
+    require_memory(8 * claimed_count({values, unknowns}), library_.label);
+    std::vector<double> columns;
+    own_copy(i, x);
+    if (!differentiate(i, region, [&](std::size_t /*k*/, const std::vector<double>& column) {
+          columns.insert(columns.end(), column.begin(), column.end());
+        }))
+      return false;
+    for (std::size_t value = 0; value < values; ++value) {
+      const std::span out = row(value);
+      for_each_range(region, [&](Range at, Range part) {
+        for (std::size_t k = 0; k < at.size(); ++k)
+          out[at.begin + k] = columns[(part.begin + k) * values + value];
+      });
+    }
+    return true;
+  }
+
  private:
   double* own_copy(std::size_t i, View x) {
     if (point_.empty()) point_ = Vector(Precision::f64, x.size);
@@ -51,36 +79,58 @@ class PluginEvaluator final : public Evaluator {
     return point_.as<double>().data();
   }
 
-  /// Central differences; one-sided where the other side is beyond a bound or the model.
-  bool differentiate(std::size_t i, const Region& region, double* point,
-                     std::span<const double> w) {
-    const Bounds bounds = shard.description.bounds;
-    std::vector<double> values(w.size());
+  /// Calls `take(k, column k of F_i')` at `point_`, for each k of the region.
+  template <class Take>
+  bool differentiate(std::size_t i, const Region& region, Take&& take) {
     for (const Range& range : region) {
       for (std::size_t k = range.begin; k < range.end; ++k) {
-        const double own = point[k];
-        const auto sample = [&](double move) {
-          for (const double at : {std::clamp(own + move, bounds.lower, bounds.upper), own}) {
-            point[k] = at;
-            if (forward(i, point_, values)) return std::pair(at, dot(view_of(values), view_of(w)));
-          }
-          return std::pair(own, 0.0);
-        };
-        const double width = 1e-5 * (own != 0 ? std::max(std::abs(own), 1e-4) : 1e-2);
-        const auto [high, above] = sample(width);
-        const auto [low, below] = sample(-width);
-        point[k] = own;
-        if (high == low) return false;
-        gradient_.as<double>()[k] = (above - below) / (high - low);
+        if (!find_column(i, k)) return false;
+        take(k, above_);
       }
     }
     return true;
+  }
+
+  /// Leaves it in `above_`. The width follows the unknown's size, and grows while rounding would
+  /// drown the difference, as it does for an unknown near zero.
+  bool find_column(std::size_t i, std::size_t k) {
+    const Bounds bounds = shard.description.bounds_of(k);
+    const double own = point_.as<double>()[k];
+    const double widest = 1e-4 * std::max(1.0, std::abs(own));
+    for (double width = own != 0 ? 6e-6 * std::abs(own) : 1e-12;; width *= 100) {
+      const auto high = sample(i, k, std::min(own + width, bounds.upper), above_);
+      const auto low = sample(i, k, std::max(own - width, bounds.lower), below_);
+      if (!high || !low || (*high == *low && bounds.lower < bounds.upper && width > 1e-300))
+        return false;
+      subtract(view_of(above_), view_of(below_), view_of(above_));
+      const double change = squared_norm(view_of(above_));
+      if (change < 1e-16 * squared_norm(view_of(below_)) && 100 * width <= widest) continue;
+      scale(view_of(above_), *high > *low ? 1 / (*high - *low) : 0);
+      return true;
+    }
+  }
+
+  /// F_i with unknown k at `place`, or unmoved where the model fails there. Returns where it was.
+  std::optional<double> sample(std::size_t i, std::size_t k, double place,
+                               std::vector<double>& out) {
+    double& unknown = point_.as<double>()[k];
+    const double own = unknown;
+    out.resize(shard.values_in(i));
+    unknown = place;
+    const bool is_sound = forward(i, point_, out) && std::isfinite(squared_norm(view_of(out)));
+    unknown = own;
+    if (is_sound) return place;
+    if (!forward(i, point_, out)) return std::nullopt;
+    if (!std::isfinite(squared_norm(view_of(out)))) throw NotFinite{i};
+    return own;
   }
 
   const PluginShard& own_;
   Library& library_;
   Vector point_;
   Vector gradient_;
+  std::vector<double> above_;
+  std::vector<double> below_;
 };
 
 }  // namespace

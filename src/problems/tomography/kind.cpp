@@ -187,9 +187,11 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
       std::make_shared<TomographyShard>(std::move(geometry), std::move(views)), options);
   if (!is_stack) draft->description.shape.erase(draft->description.shape.begin());
   Problem& problem = draft->problem;
-  problem.defaults = {.balanced = slices.size() > 1,
+  problem.defaults = {.reason = "steps on single views reconstruct a scan in few passes",
+                      .balanced = slices.size() > 1,
                       .writers = ceil_div(collective.share.count, slices.size()),
                       .epochs = 500,
+                      .modest_misfit = 0.05,
                       .least_progress = 0.12,
                       .least_patience = 4};
   problem.facts = {{"center", center}, {"skipped.values", left_out}};

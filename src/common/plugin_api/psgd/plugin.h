@@ -16,12 +16,13 @@ extern "C" {
 
 #define PSGD_EXPORT __attribute__((visibility("default")))
 
-enum { PSGD_INTERFACE_VERSION = 1, PSGD_MESSAGE_SIZE = 1024 };
+/* Version 2 added psgd_bounds and psgd_is_read. A plugin of version 1 loads as it is. */
+enum { PSGD_INTERFACE_VERSION = 2, PSGD_MESSAGE_SIZE = 1024 };
 
 /* What a function returns. */
 enum {
   PSGD_OK = 0,
-  PSGD_CANNOT_EVALUATE = 1, /* not at this x; the step is skipped and counted */
+  PSGD_CANNOT_EVALUATE = 1, /* not at this x; the step is shortened, or skipped and counted */
   PSGD_FAILED = 2           /* the run ends; say why in the setup's message */
 };
 
@@ -72,6 +73,10 @@ PSGD_EXPORT int psgd_values(void* model, int64_t i, int64_t* count);
 PSGD_EXPORT int psgd_delta(void* model, int64_t i, double* delta);
 /* The first iterate; x holds zeros. */
 PSGD_EXPORT int psgd_start(void* model, double* x);
+/* A bound for each unknown; the arrays hold those of psgd_sizes. */
+PSGD_EXPORT int psgd_bounds(void* model, double* lower, double* upper);
+/* Whether the model has looked at options[k]. One that no rank has is reported to the user. */
+PSGD_EXPORT int psgd_is_read(void* model, int64_t k);
 /* The parts of x that equation i depends on, as *count pairs (begin, end), valid until the next
  * call. Only those parts of x are then up to date in a call. Leave *count 0 for all of x. */
 PSGD_EXPORT int psgd_touched(void* model, int64_t i, const int64_t** ranges, int64_t* count);

@@ -22,22 +22,21 @@ using Index = Eigen::Index;
 using Input = Eigen::Map<const Eigen::VectorXd>;
 using Output = Eigen::Map<Eigen::VectorXd>;
 
-/// Throw it where the model is not defined. The step is skipped and counted.
+/// Throw it where the model is not defined. The step is shortened, or skipped and counted.
 struct CannotEvaluate {};
 
 /// The job's [problem.options], and which equations this rank is asked for.
 class Context {
  public:
-  explicit Context(const psgd_setup& setup) : setup_(setup) {}
+  explicit Context(const psgd_setup& setup)
+      : setup_(setup), is_read_(std::make_shared<std::vector<bool>>(setup.option_count)) {}
 
   /// Load data only for these equations. The server owns none.
   [[nodiscard]] bool owns(Index i) const { return i % setup_.shards == setup_.shard; }
   [[nodiscard]] Index shard() const { return setup_.shard; }
   [[nodiscard]] Index shards() const { return setup_.shards; }
 
-  [[nodiscard]] bool has(const std::string& name) const {
-    return psgd_find(&setup_, name.c_str()) != nullptr;
-  }
+  [[nodiscard]] bool has(const std::string& name) const { return look_up(name) != nullptr; }
   [[nodiscard]] std::string text(const std::string& name) const { return find(name).text; }
   /// A file named relative to the job. A resumed run notices if its content has changed.
   [[nodiscard]] std::string path(const std::string& name) const { return find(name).path; }
@@ -53,15 +52,24 @@ class Context {
     return find(name).numbers[0];
   }
 
+  /// Whether the k-th option was asked for, through this object or a copy.
+  [[nodiscard]] bool is_read(Index k) const { return (*is_read_)[k]; }
+
  private:
-  [[nodiscard]] const psgd_option& find(const std::string& name) const {
+  [[nodiscard]] const psgd_option* look_up(const std::string& name) const {
     const psgd_option* option = psgd_find(&setup_, name.c_str());
+    if (option != nullptr) (*is_read_)[option - setup_.options] = true;
+    return option;
+  }
+  [[nodiscard]] const psgd_option& find(const std::string& name) const {
+    const psgd_option* option = look_up(name);
     if (option == nullptr)
       throw std::invalid_argument("problem.options." + name + " is missing; add it to the job");
     return *option;
   }
 
   const psgd_setup& setup_;
+  std::shared_ptr<std::vector<bool>> is_read_;
 };
 
 /// Your model's constructor takes a `const Context&` and sets at least `equations` and `unknowns`.
@@ -91,6 +99,8 @@ class Model {
   virtual std::optional<double> delta(Index /*i*/) { return std::nullopt; }
   /// x holds zeros.
   virtual void start(Output /*x*/) {}
+  /// For a bound on each unknown. Both hold the common one.
+  virtual void bounds_of_each(Output /*lowest*/, Output /*highest*/) {}
   /// The ranges {begin, end} of x that equation i depends on; none for all. Only those are then
   /// sent to the worker, and up to date in `forward` and `add_adjoint`.
   virtual std::vector<std::pair<Index, Index>> touched(Index /*i*/) { return {}; }
@@ -99,6 +109,7 @@ class Model {
 namespace detail {
 
 struct Instance {
+  Context context;
   std::unique_ptr<Model> model;
   char* message = nullptr;
   std::vector<int64_t> ranges;
@@ -124,9 +135,9 @@ int guarded(void* handle, Action&& action) {
 
 template <class Own>
 int open(const psgd_setup* setup, psgd_sizes* sizes, void** handle) {
-  *handle = new Instance{nullptr, setup->message, {}};
+  *handle = new Instance{Context(*setup), nullptr, setup->message, {}};
   return guarded(*handle, [&](std::unique_ptr<Model>& model) {
-    model = std::make_unique<Own>(Context(*setup));
+    model = std::make_unique<Own>(Context(static_cast<Instance*>(*handle)->context));
     const bool no_adjoint =
         std::is_same_v<decltype(&Own::add_adjoint), decltype(&Model::add_adjoint)>;
     *sizes = {model->equations,   model->unknowns, model->values, {},
@@ -178,6 +189,14 @@ inline int touched(void* handle, int64_t i, const int64_t** ranges, int64_t* cou
   }                                                                                                \
   int psgd_start(void* model, double* x) {                                                         \
     return psgd::detail::guarded(model, [&](auto& m) { m->start({x, m->unknowns}); });             \
+  }                                                                                                \
+  int psgd_bounds(void* model, double* lower, double* upper) {                                     \
+    return psgd::detail::guarded(model, [&](auto& m) {                                             \
+      m->bounds_of_each({lower, m->unknowns}, {upper, m->unknowns});                               \
+    });                                                                                            \
+  }                                                                                                \
+  int psgd_is_read(void* model, int64_t k) {                                                       \
+    return static_cast<psgd::detail::Instance*>(model)->context.is_read(k) ? 1 : 0;                \
   }                                                                                                \
   int psgd_touched(void* model, int64_t i, const int64_t** ranges, int64_t* count) {               \
     return psgd::detail::touched(model, i, ranges, count);                                         \

@@ -1,0 +1,1 @@
+psgd_module(automatic USES psgd_algorithm HIDES psgd_direct psgd_descent psgd_row_steps)

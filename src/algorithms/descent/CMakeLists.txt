@@ -1,0 +1,1 @@
+psgd_module(descent USES psgd_passes)

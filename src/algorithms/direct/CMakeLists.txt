@@ -1,0 +1,1 @@
+psgd_module(direct USES psgd_passes)

@@ -1,0 +1,105 @@
+#include "solve/unknowns.hpp"
+
+#include <cmath>
+
+#include "arrays/array_source.hpp"
+#include "base/text.hpp"
+#include "numerics/kernels.hpp"
+
+namespace psgd {
+namespace {
+
+Shape squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+std::unique_ptr<ArraySource> open_unknowns(const Source& source, const Description& description) {
+  auto array = open_array(source);
+  const bool is_flat = array->is_vector() || description.shape.size() == 1;
+  if (element_count(array->shape) != description.unknowns ||
+      (!is_flat && squeezed(array->shape) != squeezed(description.shape))) {
+    throw input_error("{}: has the shape {}, but the unknown has {}", array->label,
+                      format_shape(array->shape), format_shape(description.shape));
+  }
+  return array;
+}
+
+/// Empty unless the job has a list at `key`.
+std::vector<double> listed_values(const Job& job, const std::string& key, std::size_t unknowns) {
+  if (!job.given(key) || !job.values().at(key).is_list) return {};
+  std::vector<double> values = job.numbers(key);
+  if (values.size() != unknowns || job.list(key).size() != unknowns) {
+    throw job.error_at(key,
+                       fmt::format("it lists {}, but there are {}; give a number for each",
+                                   counted(values.size(), "number"), counted(unknowns, "unknown")));
+  }
+  return values;
+}
+
+/// Empty unless the job has a bound for each unknown at `key`.
+std::vector<double> bounds_at(const Job& job, const std::string& key,
+                              const Description& description) {
+  const auto source = job.source(key);
+  if (!source) return listed_values(job, key, description.unknowns);
+  const auto array = open_unknowns(*source, description);
+  return to_doubles(array->read(whole_box(array->shape), Precision::f64));
+}
+
+void require_room(const Job& job, Bounds bounds, const std::string& whose) {
+  if (bounds.lower <= bounds.upper && bounds.lower < HUGE_VAL && bounds.upper > -HUGE_VAL) return;
+  throw job.error_at(job.given("problem.upper") ? "problem.upper" : "problem.lower",
+                     fmt::format("no value{} lies between the lower bound {} and the upper bound "
+                                 "{}; correct one of them",
+                                 whose, bounds.lower, bounds.upper));
+}
+
+}  // namespace
+
+Vector read_unknowns(const Source& source, const Description& description) {
+  return open_unknowns(source, description)->read_finite(description.precision);
+}
+
+void choose_bounds(Choices& choices, Description& description) {
+  const Job& job = choices.job;
+  std::vector<Bounds> each;
+  if (description.bounds_of_each) each = *description.bounds_of_each;
+  for (const auto& [key, side] :
+       {std::pair("problem.lower", &Bounds::lower), std::pair("problem.upper", &Bounds::upper)}) {
+    const double none = Bounds{}.*side;
+    double& common = description.bounds.*side;
+    common = choices.switchable(key, common == none ? std::nullopt : std::optional(common))
+                 .value_or(none);
+    if (!job.given(key)) continue;
+    const std::vector<double> own = bounds_at(job, key, description);
+    if (!own.empty()) each.resize(description.unknowns, description.bounds);
+    for (std::size_t k = 0; k < each.size(); ++k) each[k].*side = own.empty() ? common : own[k];
+  }
+  if (each.empty()) return require_room(job, description.bounds, "");
+  description.bounds = each.front();
+  for (std::size_t k = 0; k < each.size(); ++k) {
+    require_room(job, each[k], fmt::format(" of unknown {} (from 0)", k));
+    description.bounds = {std::min(description.bounds.lower, each[k].lower),
+                          std::max(description.bounds.upper, each[k].upper)};
+  }
+  description.bounds_of_each = std::ranges::count(each, description.bounds) == std::ssize(each)
+                                   ? nullptr
+                                   : std::make_shared<const std::vector<Bounds>>(std::move(each));
+}
+
+void choose_start(const Job& job, Problem& problem) {
+  problem.start = [own = std::move(problem.start), source = job.source("problem.start"),
+                   list = listed_values(job, "problem.start", problem.description().unknowns),
+                   level = job.number("problem.start"), description = problem.description()] {
+    Vector x = source          ? read_unknowns(*source, description)
+               : !list.empty() ? converted(view_of(list), description.precision)
+               : level || !own ? Vector(description.precision, description.unknowns)
+                               : own();
+    if (level) fill(x, *level);
+    clip(x, description.bounds);
+    description.clip_each(x, {0, x.size()});
+    return x;
+  };
+}
+
+}  // namespace psgd

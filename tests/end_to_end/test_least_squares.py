@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+import scipy.sparse.linalg
+from ill_posed import TUNING
+from lab import LINEAR
+from synthetic import relative_error, with_noise
+
+SPARSE = {**LINEAR, "matrix": "A.npz"}
+
+
+def sparse_matrix(rows, columns):
+    random = np.random.default_rng(0)
+    places = (np.repeat(np.arange(rows), 6), random.integers(0, columns, 6 * rows))
+    return scipy.sparse.csr_matrix((random.normal(size=6 * rows), places), (rows, columns))
+
+
+def save_sparse(lab, matrix, rhs):
+    scipy.sparse.save_npz(lab / "A.npz", scipy.sparse.csr_matrix(matrix))
+    lab.save(b=rhs)
+
+
+def lsqr(matrix, rhs):
+    return scipy.sparse.linalg.lsqr(matrix, rhs, atol=1e-14, btol=1e-14, iter_lim=20000)[0]
+
+
+@pytest.mark.parametrize("ranks", [1, 8])
+@pytest.mark.parametrize("name", ["well1033", "illc1033", "lp_e226_transposed"])
+def test_measured_systems_in_any_units(lab, shared, name, ranks):
+    matrix = scipy.io.mmread(shared / f"linear/{name}.mtx.gz").toarray()
+    stored = shared / f"linear/{name}_rhs1.mtx.gz"
+    rhs = np.ravel(scipy.io.mmread(stored)) if stored.exists() else np.arange(len(matrix)) + 1.0
+    expected = np.linalg.lstsq(matrix, rhs, rcond=None)[0]
+    for units in (1, 10 ** np.random.default_rng(0).uniform(-8, 8, len(expected))):
+        save_sparse(lab, matrix * units, rhs)
+        result = lab.solve(SPARSE, ranks)
+        assert relative_error(result.x * units, expected) < 1e-9 and result["verdict"] == "solved"
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+@pytest.mark.parametrize(
+    ("noise", "decades", "method"), [(0, 0, "psgd"), (0.1, 0, "cg"), (0, 8, "cg"), (0.1, 8, "cg")]
+)
+def test_many_unknowns(lab, noise, decades, method, ranks):
+    matrix = sparse_matrix(60000, 3000)
+    rhs = with_noise(matrix @ np.ones(3000), noise, 0)
+    units = 10 ** np.random.default_rng(1).uniform(-decades, decades, 3000)
+    save_sparse(lab, matrix.multiply(units), rhs)
+    result = lab.solve(SPARSE, ranks)
+    assert result["verdict"] == "solved" and "method: psgd, because" in result.text
+    assert result["method"] == method or ranks > 1
+    assert relative_error(result.x * units, lsqr(matrix, rhs)) < 1e-6
+
+
+@pytest.mark.parametrize("rows", [1500, 9000])
+def test_the_least_norm_with_many_unknowns_in_mixed_units(lab, rows):
+    matrix = sparse_matrix(rows, 2400)
+    units = 10 ** np.random.default_rng(1).uniform(-0.7, 0.7, 2500)
+    matrix = scipy.sparse.hstack([matrix, matrix[:, :100]]).multiply(units).tocsr()
+    rhs = np.random.default_rng(2).normal(size=rows)
+    save_sparse(lab, matrix, rhs)
+    result = lab.solve(SPARSE, 3)
+    assert relative_error(result.x, lsqr(matrix, rhs)) < 1e-6 and result["verdict"] == "solved"
+
+
+def test_iterations_give_way_to_a_factor_that_has_become_cheaper(lab):
+    matrix = sparse_matrix(16000, 900) @ scipy.sparse.diags([1, -1.012], [0, 1], (900, 900))
+    rhs = with_noise(matrix @ np.ones(900), 1e-7, 0)
+    save_sparse(lab, matrix, rhs)
+    result = lab.solve(SPARSE, noise={"delta": 0})
+    assert (result["method"], result["verdict"]) == ("qr", "solved")
+    expected = np.linalg.lstsq(matrix.toarray(), rhs, rcond=None)[0]
+    assert relative_error(result.x, expected) < 1e-6
+
+
+def test_well_posed_systems_are_never_doubted(lab):
+    random = np.random.default_rng(0)
+    for size in (2, 5, 12, 40, 150):
+        laplacian = 2 * np.eye(size) - np.eye(size, k=1) - np.eye(size, k=-1)
+        for matrix in (laplacian, *(random.normal(size=(k * size, size)) for k in (1, 3))):
+            exact = [matrix @ np.ones(size), matrix @ random.normal(size=size)]
+            for rhs in (*exact, np.ones(len(matrix)), random.normal(size=len(matrix))):
+                lab.save(A=matrix, b=rhs)
+                assert lab.solve(LINEAR)["verdict"] == "solved"
+
+
+@pytest.mark.parametrize("name", ["heat", "deriv2", "shaw", "phillips"])
+@pytest.mark.parametrize("method", ["auto", "cg"])
+def test_noise_that_nobody_mentions_is_doubted(lab, name, method):
+    matrix, truth = TUNING[name](120)
+    lab.save(A=matrix, b=with_noise(matrix @ truth, 0.01, 0))
+    result = lab.solve(LINEAR, expect=4, method={"name": method})
+    assert result["verdict"] == "doubtful" and (result.folder / "report.html").exists()
+    assert "noise.sigma" in result.text and "noise.estimate" in result.text
+    assert "no new work" in lab.call("job.toml", "--out", "out", expect=4, ranks=2)
+
+
+@pytest.mark.parametrize("name", ["heat", "shaw", "gravity"])
+def test_a_noise_level_that_is_far_too_low_is_doubted(lab, name):
+    matrix, truth = TUNING[name](120)
+    lab.save(A=matrix, b=with_noise(matrix @ truth, 0.02, 0))
+    result = lab.solve(LINEAR, expect=4, noise={"relative": 0.004})
+    assert relative_error(result.x, truth) < 0.5
+
+
+def test_levels_for_each_row_weigh_the_fit(lab):
+    random = np.random.default_rng(0)
+    matrix, levels = random.normal(size=(400, 3)), 10 ** random.uniform(-3, 0, 400)
+    rhs = matrix @ [1, 2, 3] + levels * random.normal(size=400)
+    lab.save(A=matrix, b=rhs, levels=levels)
+    result = lab.solve(LINEAR, 3, noise={"delta": "levels.npy"})
+    weighted = matrix / levels[:, None]
+    np.testing.assert_allclose(result.x, np.linalg.lstsq(weighted, rhs / levels, None)[0], 1e-10)
+    covariance = np.linalg.inv(weighted.T @ weighted)
+    np.testing.assert_allclose(result["standard_errors"], np.sqrt(np.diag(covariance)), 1e-8)
+
+
+def test_no_run_ends_worse_than_its_start(lab):
+    lab.save(A=[[1.0], [1e-3]], b=[1.0, 1])
+    method = {"name": "plwk"}
+    result = lab.solve({**LINEAR, "start": [1]}, expect=4, method=method)
+    assert list(result.x) == [1] and "start, which is returned" in result.text
+    short = lab.solve({**LINEAR, "start": [1]}, method=method, stop={"epochs": 2})
+    assert list(short.x) == [1] and short["verdict"] == "unfinished"
+
+
+@pytest.mark.parametrize(
+    ("keys", "method", "words"),
+    [
+        ({"start": [1, 2, 3]}, "auto", "3 numbers, but there are 2 unknowns"),
+        ({"lower": [0, 5], "upper": 4}, "auto", "unknown 1"),
+        ({"lower": 0}, "cg", "no bounds"),
+    ],
+)
+def test_bad_starts_and_bounds(lab, keys, method, words):
+    lab.save(A=np.eye(2), b=np.ones(2))
+    assert words in lab.refusal({**LINEAR, **keys}, 3, method={"name": method})
