@@ -17,7 +17,7 @@ DATA = Path(os.environ.get("PSGD_DATA", ROOT.parent / "shared/data")).resolve()
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
 Job = dict[str, Any]  # by dotted key
-Table = Iterator[Sequence[str]]  # the heading, and then the rows
+Table = Iterator[Sequence[str]]  # the heading, and then the rows; an empty one ends the table
 AGAINST_PEER = ("measure", "psgd_mpi", "peer", "ratio")
 
 
@@ -39,11 +39,17 @@ def solve(job: Job, ranks: int = 1, launcher: Sequence[str] = ()) -> dict[str, A
     began = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True)
     wall = time.perf_counter() - began
-    if done.returncode not in (0, 75):
+    if done.returncode not in (0, 4, 75):
         raise SystemExit(done.stdout + done.stderr)
     with h5py.File("out/result.h5") as file:
         history = {name: column[:] for name, column in file["history"].items()}
     return {**json.loads(Path("out/summary.json").read_text()), "history": history, "wall": wall}
+
+
+def result_array(name: str) -> Any:
+    """From the result of the last `solve`."""
+    with h5py.File("out/result.h5") as file:
+        return file[name][:]
 
 
 def first_reaching(result: dict[str, Any], column: str, level: float) -> int:

@@ -1,6 +1,7 @@
 """Runs each benchmark beside its peer, on equal cores, and prints Markdown."""
 
 import argparse
+import gallery
 import harness
 import imaging
 import networks
@@ -19,6 +20,8 @@ BENCHMARKS = {
     "stopping": imaging.stopping,
     "stack": imaging.stack,
     "sparse": systems.sparse,
+    "least-squares": systems.least_squares,
+    "gallery": gallery.gallery,
     "checkpoints": systems.checkpoints,
     "growth": systems.growth,
     "kernels": systems.kernels,
@@ -42,8 +45,10 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             print(f"\n### {name}\n", flush=True)
-            for number, row in enumerate(BENCHMARKS[name]()):
-                print("| " + " | ".join(row) + " |", flush=True)
-                if number == 0:
+            is_heading = True
+            for row in BENCHMARKS[name]():
+                print("| " + " | ".join(row) + " |" if row else "", flush=True)
+                if is_heading:
                     print("| --- " * len(row) + "|")
+                is_heading = not row
             os.chdir(Path.home())

@@ -26,6 +26,7 @@ SLEEP: Job = {
     "problem.library": ROOT / "build/plugins/libsleep.so",
     "problem.options.equations": 2500,
     "problem.options.unknowns": 1000,
+    "method.name": "psgd",
     "stop.tolerance": 0.05,
 }
 

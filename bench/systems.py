@@ -5,6 +5,8 @@ import scipy.sparse
 import scipy.sparse.linalg
 import subprocess
 import synthetic_gas
+from bisect import bisect_left
+from gallery import measured_system
 from harness import (
     AGAINST_PEER,
     BIN,
@@ -13,12 +15,13 @@ from harness import (
     Table,
     faster,
     peak_memory,
+    result_array,
     seconds_to,
     solve,
     timed,
 )
 from pathlib import Path
-from synthetic import Array, relative_error
+from synthetic import Array, relative_error, with_noise
 
 SPARSE: Job = {"problem.kind": "linear", "problem.matrix": "A.npz", "problem.rhs": "b.npy"}
 
@@ -43,17 +46,63 @@ def save_sparse(rows: int, columns: int) -> tuple[scipy.sparse.csr_matrix, Array
 def sparse() -> Table:
     yield AGAINST_PEER
     matrix, truth = save_sparse(2_000_000, 100_000)
-    rhs = matrix @ truth
-
-    def lsqr(iterations: int) -> Array:
-        return scipy.sparse.linalg.lsqr(matrix, rhs, atol=0, btol=0, iter_lim=iterations)[0]
-
-    needed = next(k for k in range(6, 99) if relative_error(lsqr(k), truth) <= 1e-6)
-    peer = min(timed(lambda: lsqr(needed)) for _ in range(2))
-    job = {**SPARSE, "problem.truth": "x.npy", "stop.steps": 4_000_000, "output.history_every": 0.1}
+    peer = lsqr_seconds(matrix, matrix @ truth, truth)
+    job = {**SPARSE, "problem.truth": "x.npy", "stop.steps": 8_000_000, "output.history_every": 0.1}
     yield faster(
         "2,000,000 × 100,000 to error 1e-6; LSQR", seconds_to(job, "error", 1e-6, seeds=1), peer
     )
+
+
+def lsqr_seconds(matrix: scipy.sparse.csr_matrix, rhs: Array, best: Array) -> float:
+    """The time of LSQR to an error of 1e-6, with just the iterations that it needs."""
+
+    def lsqr(count: int) -> Array:
+        return scipy.sparse.linalg.lsqr(matrix, rhs, atol=0, btol=0, conlim=0, iter_lim=count)[0]
+
+    enough = next(2**k for k in range(3, 20) if relative_error(lsqr(2**k), best) <= 1e-6)
+    counts = range(enough // 2, enough + 1)
+    needed = counts[bisect_left(counts, True, key=lambda k: relative_error(lsqr(k), best) <= 1e-6)]
+    return min(timed(lambda: lsqr(needed)) for _ in range(3))
+
+
+def least_squares() -> Table:
+    """Whole runs with defaults, unless a row names an error."""
+    yield AGAINST_PEER
+
+    def solving_seconds(job: Job, best: Array) -> float:
+        results = [solve(job) for _ in range(3)]
+        assert relative_error(result_array("x"), best) <= 1e-6
+        return min(result["seconds"]["solve"] for result in results)
+
+    for name in ("well1033", "illc1033", "lp_e226_transposed"):
+        matrix, rhs = measured_system(name)
+        scipy.sparse.save_npz("A.npz", matrix)
+        np.save("b", rhs)
+        best = np.linalg.lstsq(matrix.toarray(), rhs)[0]
+        ours = solving_seconds(SPARSE, best)
+        yield faster(f"`{name}`; LSQR to 1e-6", ours, lsqr_seconds(matrix, rhs, best))
+
+    matrix, truth = save_sparse(2_000_000, 100_000)
+    for level in (0.01, 0.5):
+        rhs = with_noise(matrix @ truth, level, 0)
+        best = scipy.sparse.linalg.lsqr(matrix, rhs, atol=1e-13, btol=1e-13)[0]
+        np.save("b", rhs)
+        np.save("x", best)
+        peer = lsqr_seconds(matrix, rhs, best)
+        job = {**SPARSE, "problem.truth": "x.npy", "output.history_every": 0.1}
+        label = f"2,000,000 × 100,000 with {level:.0%} noise"
+        yield faster(f"{label}, to 1e-6; LSQR", seconds_to(job, "error", 1e-6, seeds=1), peer)
+        yield faster("the same, to its proof; LSQR to 1e-6", solving_seconds(SPARSE, best), peer)
+
+    dense = np.random.default_rng(0).normal(size=(1_000_000, 100))
+    rhs = with_noise(dense @ np.ones(100), 0.1, 0)
+    np.save("A", dense)
+    np.save("b", rhs)
+    peer = min(timed(lambda: np.linalg.lstsq(dense, rhs)) for _ in range(2))
+    job = {**SPARSE, "problem.matrix": "A.npy"}
+    ours = solving_seconds(job, np.linalg.lstsq(dense, rhs)[0])
+    yield faster("dense 1,000,000 × 100; `numpy.linalg.lstsq`", ours, peer)
+    yield faster("the same, with our loading", solve(job)["wall"], peer)
 
 
 def checkpoints() -> Table:
@@ -99,6 +148,7 @@ def growth() -> Table:
         figures = []
         for size in (1, 10):
             job = {"problem.kind": kind, **job_of_size(kind, size), "stop.epochs": 2}
+            job["method.name"] = "psgd"
             if kind in ("tomography", "deblur"):
                 job["noise.estimate"] = False
             results = [solve(job, 2) for _ in range(2)]

@@ -74,7 +74,9 @@ void Server::count(const MergedUpdate& update) {
 bool Server::evaluation_is_due() const {
   // A measurement that came free is not left for the next mark if it ends the run.
   const Measurement* known = algorithm_->measurement();
-  const bool is_news = known != nullptr && state_.done.steps != reviewed_step_ &&
+  const auto steps = state_.history.find("step");
+  const bool is_news = known != nullptr && steps != state_.history.end() &&
+                       steps->second.back() != static_cast<double>(state_.done.steps) &&
                        settings_.stop.met_by(monitor_.judged_residual(*known));
   return (state_.done.steps >= state_.next_mark || is_news) && can_pause() && !algorithm_->ending();
 }
@@ -102,7 +104,7 @@ std::optional<StopReason> Server::review(Measurement total) {
   Snapshot snapshot = std::exchange(evaluating_, {});
   snapshot.total = std::move(total);
   if (algorithm_->recovers_from(snapshot)) return std::nullopt;
-  reviewed_step_ = snapshot.done.steps;
+
   const auto reason = algorithm_->review(snapshot, monitor_.assess(snapshot));
   if (reason) {
     // Workers went on during the evaluation, but the rule was met at its snapshot.

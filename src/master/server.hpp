@@ -88,7 +88,7 @@ class Server final : private Dispatcher {
   Snapshot evaluating_;
   std::vector<WorkerRecord> records_at_snapshot_;
   std::optional<Snapshot> final_;  ///< an evaluation after which no step can follow
-  std::optional<std::uint64_t> reviewed_step_;
+
   const double seconds_at_launch_;
   Stopwatch clock_;
 };

@@ -80,7 +80,8 @@ void add_progress(Summary& summary, const RunState& state, const Settings& setti
   set_number(summary, "epochs", settings.epochs_in(state.done.steps));
   summary["skipped"]["steps"] = state.done.skipped;
   if (state.done.unevaluable > 0) summary["skipped"]["unevaluable"] = state.done.unevaluable;
-  if (state.found_noise > 0) summary["delta"] = state.found_noise;
+  if (state.found_noise > 0)
+    summary[summary.contains("delta") ? "estimated_delta" : "delta"] = state.found_noise;
   summary["seconds"]["solve"] = state.seconds;
   for (const char* name : {"residual", "error"}) {
     if (state.history.contains(name)) summary[name] = state.history.at(name).back();

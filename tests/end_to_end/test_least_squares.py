@@ -65,7 +65,7 @@ def test_the_least_norm_with_many_unknowns_in_mixed_units(lab, rows):
 
 
 def test_iterations_give_way_to_a_factor_that_has_become_cheaper(lab):
-    matrix = sparse_matrix(16000, 900) @ scipy.sparse.diags([1, -1.012], [0, 1], (900, 900))
+    matrix = sparse_matrix(16000, 900) @ scipy.sparse.diags([1, -2, 1], [-1, 0, 1], (900, 900))
     rhs = with_noise(matrix @ np.ones(900), 1e-7, 0)
     save_sparse(lab, matrix, rhs)
     result = lab.solve(SPARSE, noise={"delta": 0})

@@ -45,7 +45,7 @@ def test_a_run_stopped_midway_in_format_1_finishes(lab, name):
     lab.call("report", name)
     assert "at its wall time" in (lab / name / "report.html").read_text()
 
-    resumed = lab.run(f"{name}.toml", out=name)
+    resumed = lab.run(f"{name}.toml", out=name, expect=None)
     assert f"resuming from step {stored['steps']} " in resumed.text
     assert resumed["steps"] > stored["steps"]
     kept = len(stored.history["step"]) - 1  # the last row is that of the stop
@@ -57,8 +57,8 @@ def test_a_run_stopped_midway_in_format_1_finishes(lab, name):
         assert stored.job["method"].items() <= resumed.job["method"].items()
     assert stored.job["problem"].items() <= resumed.job["problem"].items()
     begun_with = ["method.name=psgd", "method.safeguard=false"] if name == "linear" else []
-    whole = lab.run(f"{name}.toml", *begun_with, out="whole")
-    assert resumed["stop_reason"] == whole["stop_reason"]
+    whole = lab.run(f"{name}.toml", *begun_with, out="whole", expect=None)
+    assert (resumed["stop_reason"], resumed["verdict"]) == (whole["stop_reason"], whole["verdict"])
     if name == "network":  # its workers are asynchronous, so no two runs take the same steps
         assert resumed["residual"] == pytest.approx(whole["residual"], 0.2)
     else:

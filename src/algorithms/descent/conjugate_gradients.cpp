@@ -235,20 +235,26 @@ class ConjugateGradients final : public PassSolver {
       return stop_for_noise();
     }
     const bool is_sound = finding == Finding::tolerance || error_ <= 10 * accuracy();
+    // Rounding moves x along a null space, if there is one, by about this part of its length.
+    const bool may_drift =
+        fit_.epsilon * largest_ / smallest_ > 10 * accuracy() && finding != Finding::tolerance;
     if (task_ == Task::least_norm) {
       const double slack = accuracy() * (fit_.problem.data_norm + std::sqrt(best_square_));
       if (!is_sound ||
           (finding != Finding::tolerance && std::sqrt(square_) > std::sqrt(best_square_) + slack))
         return finish(Finding::not_least_norm, 0);
       fit_.set_x(y_);
+      if (may_drift) return finish(Finding::not_least_norm, 0);
     }
     if (task_ != Task::probe) best_square_ = square_;
-    if (task_ != Task::probe && (units_.size() == 0 || !is_sound)) return finish(finding, error_);
+    if (task_ != Task::probe && ((units_.size() == 0 && !may_drift) || !is_sound))
+      return finish(finding, error_);
     if (task_ == Task::solve) most_passes_ = 100 * passes_ + 1000;
     if (task_ == Task::solve && fit_.options.values >= is_used_.sum()) {
       const Vector random = random_vector(Precision::f64, y_.size(), 0);
       return begin_task(Task::probe, to_eigen(random).cwiseProduct(is_used_));
     }
+    if (units_.size() == 0) return finish(Finding::not_least_norm, 0);
     units_ = {};
     begin_task(Task::least_norm, fit_.start());
   }

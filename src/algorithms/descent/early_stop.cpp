@@ -72,7 +72,7 @@ bool NoiseStop::fits_only_noise(double square, bool is_at_aim) {
 bool NoiseStop::note(double square) {
   const StopRules& stop = fit_.stop;
   square_ = square;
-  const double aim = !stop.discrepancy          ? fit_.delta()
+  const double aim = fit_.state.found_noise > 0 ? fit_.delta()
                      : stop.has_own_discrepancy ? *stop.discrepancy
                                                 : *stop.discrepancy / StopRules::discrepancy_margin;
   const bool is_at_aim = std::sqrt(square) <= std::max(aim, stop.tolerance.value_or(0));

@@ -125,11 +125,14 @@ VectorXd Factor::from_basis(const VectorXd& scaled) const {
 }
 
 VectorXd Factor::solution(const VectorXd& from) const {
-  const VectorXd basic = from_basis(basis_.triangularView<Eigen::Upper>().solve(rhs_));
+  return nearest_alike(from_basis(basis_.triangularView<Eigen::Upper>().solve(rhs_)), from);
+}
+
+VectorXd Factor::nearest_alike(const VectorXd& x, const VectorXd& from) const {
   const Index n = norms.size();
   const Index spare = n - rank();
-  if (spare == 0) return basic;
-  // All solutions are basic + N y, for this basis N of the null space. Its largest rows go first,
+  if (spare == 0) return x;
+  // They are x + N y, for this basis N of the null space. Its largest rows go first,
   // which keeps a factorisation accurate however their sizes differ.
   MatrixXd null = MatrixXd::Zero(n, spare);
   for (Index k = 0; k < n; ++k) {
@@ -140,10 +143,10 @@ VectorXd Factor::solution(const VectorXd& from) const {
   const VectorXd sizes = null.rowwise().lpNorm<Eigen::Infinity>();
   std::ranges::stable_sort(rows, std::greater<>(), [&](Index row) { return sizes[row]; });
   const Eigen::ColPivHouseholderQR<MatrixXd> qr(null(rows, Eigen::all));
-  const VectorXd turned = qr.householderQ().transpose() * VectorXd((from - basic)(rows));
+  const VectorXd turned = qr.householderQ().transpose() * VectorXd((from - x)(rows));
   const VectorXd y =
       qr.matrixQR().topRows(spare).triangularView<Eigen::Upper>().solve(turned.head(spare));
-  return basic + null * (qr.colsPermutation() * y);
+  return x + null * (qr.colsPermutation() * y);
 }
 
 MatrixXd Factor::scaled_matrix() const {

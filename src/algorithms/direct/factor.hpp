@@ -28,6 +28,8 @@ class Factor {
   /// The same within bounds, which may be empty. `from` must lie within them.
   [[nodiscard]] VectorXd solution(const VectorXd& from, const VectorXd& lower,
                                   const VectorXd& upper) const;
+  /// Of all vectors with the same A x as `x`, the nearest to `from`.
+  [[nodiscard]] VectorXd nearest_alike(const VectorXd& x, const VectorXd& from) const;
   /// A solution of AᵀA x = g.
   [[nodiscard]] VectorXd solve_normal(const VectorXd& g) const;
   /// For noise of standard deviation 1. Infinite for an unknown that the data does not determine.

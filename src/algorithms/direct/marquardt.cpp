@@ -88,6 +88,14 @@ class Marquardt final : public PassSolver {
     return factor.solution(none, fit_.lower - fit_.x(), fit_.upper - fit_.x());
   }
 
+  /// For a model that has always had a null space, leaves out a step's part in it. A linear one
+  /// then
+  /// ends nearest to its start.
+  [[nodiscard]] VectorXd shortest(const Factor& factor, const VectorXd& step) const {
+    if (factor.rank() < highest_rank_ || fit_.lower.size() > 0) return step;
+    return factor.nearest_alike(step, VectorXd::Zero(fit_.unknowns));
+  }
+
   /// J d, turned like the factor's right-hand side.
   static VectorXd change_by(const Factor& factor, const VectorXd& d) {
     return factor.scaled_matrix() * d.cwiseProduct(factor.norms);
@@ -121,8 +129,8 @@ class Marquardt final : public PassSolver {
 
   void propose() {
     if (damping_ > 1e30) return finish();
-    step_ = best_step(factor_with(damping_));
     const Factor factor = factor_with(0);
+    step_ = shortest(factor, best_step(factor_with(damping_)));
     const VectorXd change = change_by(factor, step_);
     promise_ = change.dot(2 * factor.projected_rhs() - change);
     const VectorXd end = fit_.x() + step_;
@@ -153,7 +161,7 @@ class Marquardt final : public PassSolver {
         factor_with(damping_).solve_normal(2 / (probe_part * probe_part) * (linear - sums.vector));
     if (!(bend.cwiseProduct(scales_).norm() <= most_bend * step_.cwiseProduct(scales_).norm()))
       return reject();
-    step_ += bend / 2;
+    step_ += shortest(factor, bend) / 2;
     phase_ = Phase::trial;
   }
 
@@ -198,8 +206,10 @@ class Marquardt final : public PassSolver {
     const VectorXd rhs = whole_rhs(factor);
     const auto delta = fit_.must_estimate() ? estimate_noise(factor, rhs, fit_) : fit_.delta();
     const auto missing = static_cast<double>(fit_.unknowns - factor.rank());
-    if (delta && missing + freedom_to_drop(factor, rhs, fit_, *delta) < 3) return false;
-    if (!delta && fit_.unknowns < 3) return false;
+    const Advice advice =
+        delta ? advise(factor, rhs, fit_, *delta) : Advice{static_cast<double>(factor.rank())};
+    if (missing + advice.freedom_to_drop < 3) return false;
+    if (advice.higher_noise && !fit_.must_estimate()) fit_.state.found_noise = *advice.higher_noise;
     fit_.set_x(fit_.start());
     phase_ = Phase::regularise;
     return true;

@@ -32,7 +32,7 @@ class QrSolver final : public PassSolver {
   [[nodiscard]] std::optional<std::string> handover() const override {
     if (phase_ != Phase::regularise) return std::nullopt;
     return fmt::format("least squares would fit noise of {} norm {:.4g}",
-                       fit_.problem.noise ? "the" : "the estimated", fit_.delta());
+                       fit_.state.found_noise > 0 ? "the estimated" : "the", fit_.delta());
   }
 
   [[nodiscard]] std::optional<Ending> ending() const override {
@@ -75,8 +75,11 @@ class QrSolver final : public PassSolver {
       noise_is_hidden_ = !found;
       fit_.state.found_noise = found.value_or(0);
     }
-    if (fit_.options.has_successor && fit_.regularises() &&
-        freedom_to_drop(factor, rhs, fit_, fit_.delta()) > 0) {
+    const Advice advice = fit_.options.has_successor && fit_.regularises()
+                              ? advise(factor, rhs, fit_, fit_.delta())
+                              : Advice{};
+    if (advice.freedom_to_drop > 0) {
+      fit_.state.found_noise = advice.higher_noise.value_or(fit_.state.found_noise);
       phase_ = Phase::regularise;
       return;
     }

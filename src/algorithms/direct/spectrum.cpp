@@ -55,9 +55,13 @@ bool Spectrum::separates_noise(const Filter& filter) const {
 }
 
 double Spectrum::dropped_over_kept(const Filter& filter) const {
+  return dropped_over_kept(filter, {VectorXd::Ones(singular_.size())});
+}
+
+double Spectrum::dropped_over_kept(const Filter& filter, const Filter& weaker) const {
   const VectorXd whole = parts_.cwiseQuotient(singular_);
   const VectorXd kept = whole.cwiseProduct(filter.kept);
-  return (whole - kept).norm() / kept.norm();
+  return (whole.cwiseProduct(weaker.kept) - kept).norm() / kept.norm();
 }
 
 }  // namespace psgd

@@ -30,6 +30,8 @@ class Spectrum {
   [[nodiscard]] bool separates_noise(const Filter& filter) const;
   /// The length of what it leaves out of the least-squares solution, over its own.
   [[nodiscard]] double dropped_over_kept(const Filter& filter) const;
+  /// The same against the solution of a weaker filter.
+  [[nodiscard]] double dropped_over_kept(const Filter& filter, const Filter& weaker) const;
 
  private:
   template <class Score>

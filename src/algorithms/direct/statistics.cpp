@@ -5,6 +5,9 @@
 namespace psgd {
 namespace {
 
+/// Noise of this many times the signal's length dominates x. With less, both solutions may serve.
+constexpr double plainly = 2;
+
 Spectrum scaled_spectrum(const Factor& factor, const VectorXd& rhs, const Fit& fit) {
   return {factor, VectorXd::Ones(fit.unknowns), rhs, fit.options.values};
 }
@@ -36,7 +39,10 @@ void Statistics::measure(const Factor& factor, const VectorXd& rhs, const Vector
 
   const double length = x.cwiseProduct(factor.norms).norm();
   const bool is_plainly_sound = spare >= 8 && sigma * factor.noise_gain() <= 0.2 * length;
-  if (!fit_.is_unwarned() || rank_ == 0 || is_plainly_sound) return;
+  // With a level, a method that has a successor has given way by now if it had to.
+  const bool is_unguarded =
+      fit_.is_unwarned() || (fit_.regularises() && !fit_.options.has_successor);
+  if (!is_unguarded || rank_ == 0 || is_plainly_sound) return;
   const Spectrum spectrum = scaled_spectrum(factor, rhs, fit_);
   const Spectrum::Filter filter = spectrum.cross_validated();
   if (!spectrum.separates_noise(filter)) return;
@@ -50,8 +56,6 @@ void Statistics::measure(const Factor& factor, const VectorXd& rhs, const Vector
 }
 
 Ending Statistics::checked(Ending ending) const {
-  // Below that, the two solutions may both be reasonable.
-  constexpr double plainly = 2;
   if (!(noise_over_signal_ >= plainly) || ending.verdict == Verdict::doubtful) return ending;
   return Fit::dominated_by_noise(ending.reason, std::hypot(1, noise_over_signal_));
 }
@@ -68,11 +72,22 @@ void Statistics::attach(Attachments& attachments) const {
                                            Vector::copy_of(view_of(errors_))};
 }
 
-double freedom_to_drop(const Factor& factor, const VectorXd& rhs, const Fit& fit, double delta) {
-  if (factor.rank() == 0) return 0;
+Advice advise(const Factor& factor, const VectorXd& rhs, const Fit& fit, double delta) {
+  if (factor.rank() == 0) return {};
+  const double values = fit.options.values;
   const Spectrum spectrum = scaled_spectrum(factor, rhs, fit);
-  const Spectrum::Filter filter = spectrum.best_for(delta / std::sqrt(fit.options.values));
-  return spectrum.gains_from(filter) ? static_cast<double>(factor.rank()) - filter.kept.sum() : 0;
+  Spectrum::Filter filter = spectrum.best_for(delta / std::sqrt(values));
+  const Spectrum::Filter validated = spectrum.cross_validated();
+  const double found = std::sqrt(validated.square / validated.freedom * values);
+  Advice advice;
+  if (found > std::max(delta, fit.noise_ceiling()) && spectrum.separates_noise(validated) &&
+      spectrum.dropped_over_kept(validated, filter) >= plainly) {
+    advice.higher_noise = found;
+    filter = validated;
+  }
+  if (spectrum.gains_from(filter))
+    advice.freedom_to_drop = static_cast<double>(factor.rank()) - filter.kept.sum();
+  return advice;
 }
 
 std::optional<double> estimate_noise(const Factor& factor, const VectorXd& rhs, const Fit& fit) {

@@ -29,9 +29,16 @@ class Statistics {
   double noise_over_signal_ = 0;
 };
 
-/// How many unknowns' worth of freedom a run with this noise should give up. Zero if it would gain
-/// little over least squares. `rhs` is as above.
-double freedom_to_drop(const Factor& factor, const VectorXd& rhs, const Fit& fit, double delta);
+/// What a run with a noise level should do in place of least squares.
+struct Advice {
+  /// How many unknowns' worth of freedom to give up; zero if that would gain little.
+  double freedom_to_drop = 0;
+  /// The norm of the noise, if the data shows it to be so far above the level that x would drown.
+  std::optional<double> higher_noise;
+};
+
+/// `rhs` is as above.
+Advice advise(const Factor& factor, const VectorXd& rhs, const Fit& fit, double delta);
 
 /// The norm of the noise, by cross-validation; nothing if it cannot be told from the signal.
 std::optional<double> estimate_noise(const Factor& factor, const VectorXd& rhs, const Fit& fit);

@@ -76,12 +76,14 @@ VectorXd Fit::free_at(const VectorXd& point, const VectorXd& gradient) const {
   return free;
 }
 
-double Fit::delta() const { return problem.noise ? problem.noise->delta : state.found_noise; }
+double Fit::delta() const {
+  return state.found_noise > 0 || !problem.noise ? state.found_noise : problem.noise->delta;
+}
 
 // The square of the noise's norm has the relative standard deviation √(2 / values).
-double Fit::noise_ceiling() const {
+double Fit::ceiling_of(double level) const {
   return std::max(stop.discrepancy.value_or(0),
-                  delta() * std::sqrt(1 + 3 * std::sqrt(2 / options.values)));
+                  level * std::sqrt(1 + 3 * std::sqrt(2 / options.values)));
 }
 
 Ending Fit::at_least_squares(double residual, const std::string& proof) const {
@@ -96,15 +98,16 @@ Ending Fit::at_least_squares(double residual, const std::string& proof) const {
 }
 
 Ending Fit::by_noise_level(StopReason reason, double residual, const std::string& fact) const {
+  const double given = problem.noise ? problem.noise->delta : state.found_noise;
   const std::string level =
-      fmt::format("{} noise norm {:.4g}", problem.noise ? "the" : "the estimated", delta());
-  if (residual <= noise_ceiling()) {
+      fmt::format("{} noise norm {:.4g}", problem.noise ? "the" : "the estimated", given);
+  if (residual <= ceiling_of(given)) {
     return {reason, Verdict::solved,
             fmt::format("{}; the residual {:.4g} agrees with {}", fact, residual, level)};
   }
   const std::string excess = fmt::format("{}, but the residual {:.4g} is {:.3g} times {}", fact,
-                                         residual, residual / delta(), level);
-  if (residual <= StopRules::modest_excess * delta()) return {reason, Verdict::approximate, excess};
+                                         residual, residual / given, level);
+  if (residual <= StopRules::modest_excess * given) return {reason, Verdict::approximate, excess};
   return {
       reason, Verdict::doubtful,
       fmt::format("{}: the noise is larger than that, or the model does not describe the data{}; "
@@ -122,7 +125,8 @@ Ending Fit::dominated_by_noise(StopReason reason, double ratio) {
   return {reason, Verdict::doubtful,
           fmt::format("noise seems to dominate x, which is {:.3g} times as large as one that fits "
                       "the data nearly as well. Give the noise level as noise.sigma, delta or "
-                      "relative, or set noise.estimate = true; for exact data set noise.delta = 0",
+                      "relative, or set noise.estimate = true, and name no method; for exact data "
+                      "set noise.delta = 0",
                       ratio)};
 }
 

@@ -63,7 +63,7 @@ class Fit {
   /// 0 for each unknown that a bound holds against the gradient, and 1 for the others.
   [[nodiscard]] VectorXd free_at(const VectorXd& point, const VectorXd& gradient) const;
 
-  /// The norm of the noise, given or found; 0 if unknown.
+  /// The norm of the noise: as found, or else as given; 0 if unknown.
   [[nodiscard]] double delta() const;
   /// Whether the run is to stop before it fits the noise.
   [[nodiscard]] bool regularises() const { return stop.discrepancy || state.found_noise > 0; }
@@ -75,7 +75,7 @@ class Fit {
     return !problem.noise && problem.noise_claim == Problem::Claim::nothing;
   }
   /// The largest residual that the noise explains.
-  [[nodiscard]] double noise_ceiling() const;
+  [[nodiscard]] double noise_ceiling() const { return ceiling_of(delta()); }
   [[nodiscard]] bool is_within_tolerance(double residual) const {
     return !problem.noise && stop.goal && residual <= *stop.goal;
   }
@@ -88,6 +88,9 @@ class Fit {
   [[nodiscard]] Ending at_tolerance(double residual) const;
   /// For a solution that is `ratio` times as large as one that fits the data nearly as well.
   [[nodiscard]] static Ending dominated_by_noise(StopReason reason, double ratio);
+
+ private:
+  [[nodiscard]] double ceiling_of(double level) const;
 };
 
 }  // namespace psgd
