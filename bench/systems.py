@@ -22,6 +22,7 @@ from harness import (
 )
 from pathlib import Path
 from synthetic import Array, relative_error, with_noise
+from typing import Any
 
 SPARSE: Job = {"problem.kind": "linear", "problem.matrix": "A.npz", "problem.rhs": "b.npy"}
 
@@ -65,6 +66,11 @@ def lsqr_seconds(matrix: scipy.sparse.csr_matrix, rhs: Array, best: Array) -> fl
     return min(timed(lambda: lsqr(needed)) for _ in range(3))
 
 
+def seconds_until(error: float, result: dict[str, Any]) -> float:
+    history = result["history"]
+    return float(history["seconds"][history["error"] <= error][0])
+
+
 def least_squares() -> Table:
     """Whole runs with defaults, unless a row names an error."""
     yield AGAINST_PEER
@@ -89,9 +95,9 @@ def least_squares() -> Table:
         np.save("b", rhs)
         np.save("x", best)
         peer = lsqr_seconds(matrix, rhs, best)
-        job = {**SPARSE, "problem.truth": "x.npy", "output.history_every": 0.1}
         label = f"2,000,000 × 100,000 with {level:.0%} noise"
-        yield faster(f"{label}, to 1e-6; LSQR", seconds_to(job, "error", 1e-6, seeds=1), peer)
+        ours = min(seconds_until(1e-6, solve({**SPARSE, "problem.truth": "x.npy"})) for _ in range(3))
+        yield faster(f"{label}, to 1e-6; LSQR", ours, peer)
         yield faster("the same, to its proof; LSQR to 1e-6", solving_seconds(SPARSE, best), peer)
 
     dense = np.random.default_rng(0).normal(size=(1_000_000, 100))

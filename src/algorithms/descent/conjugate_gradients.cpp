@@ -31,6 +31,7 @@ class ConjugateGradients final : public PassSolver {
 
   void exchange_state(StateArchive& archive) override {
     archive("phase", phase_);
+    archive("next_phase", next_phase_);
     archive("task", task_);
     archive("finding", finding_);
     exchange(archive, "units", units_);
@@ -64,10 +65,7 @@ class ConjugateGradients final : public PassSolver {
     ++passes_;
     if (phase_ == Phase::start) {
       y_ = fit_.x();
-      if (fit_.regularises()) return begin_round(sums.vector, sums.square());
-      gradient_ = std::move(sums.vector);
-      square_ = sums.square();
-      phase_ = Phase::columns;
+      begin_round(sums.vector, sums.square());
     } else if (phase_ == Phase::columns) {
       take_columns(sums.vector);
     } else if (phase_ == Phase::round) {
@@ -75,6 +73,9 @@ class ConjugateGradients final : public PassSolver {
     } else {
       step(unscaled(sums.vector), sums.square());
     }
+    // The columns cost a pass, so a system that converges fast has them measured only afterwards.
+    if (!has_columns_ && !fit_.regularises() && (phase_ != Phase::step || alphas_.size() == 12))
+      next_phase_ = std::exchange(phase_, Phase::columns);
   }
 
   [[nodiscard]] std::optional<double> expected_square() const override {
@@ -122,14 +123,15 @@ class ConjugateGradients final : public PassSolver {
     has_columns_ = true;
     units_ = units_of_columns(squares);
     is_used_ = (squares.array() > 0).cast<double>();
-    if (fit_.regularises() && units_.size() == 0) {
-      phase_ = Phase::done;
+    if (units_.size() == 0) {
+      phase_ = next_phase_;
       return;
     }
-    const VectorXd gradient = unscaled(gradient_);
-    begin_task(Task::solve, units_.size() == 0 ? y_ : VectorXd(y_.cwiseProduct(units_)));
-    largest_ = units_.size() == 0 ? squares.maxCoeff() : 1;
-    fit_.regularises() ? noise_stop_.restart() : begin_round(gradient, square_);
+    begin_task(Task::solve, fit_.x().cwiseProduct(units_));
+    largest_ = 1;
+    growth_ = 0;
+    corner_.reset();
+    noise_stop_.restart();
   }
 
   void begin_task(Task task, VectorXd from) {
@@ -234,6 +236,10 @@ class ConjugateGradients final : public PassSolver {
       noise_stop_.give_up();
       return stop_for_noise();
     }
+    if (!has_columns_) {
+      phase_ = Phase::round;
+      return;
+    }
     const bool is_sound = finding == Finding::tolerance || error_ <= 10 * accuracy();
     // Rounding moves x along a null space, if there is one, by about this part of its length.
     const bool may_drift =
@@ -285,6 +291,7 @@ class ConjugateGradients final : public PassSolver {
   }
 
   Phase phase_ = Phase::start;
+  Phase next_phase_ = Phase::done;  ///< after the columns, unless they call for scaling
   Task task_ = Task::solve;
   Finding finding_ = Finding::bounded_error;
   bool has_columns_ = false;

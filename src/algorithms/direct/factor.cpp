@@ -61,7 +61,8 @@ Factor::Factor(const Triangle& triangle, double epsilon, double rows) {
     throw solver_error("the squares of the derivative or the data overflow; choose other units");
   norms = norms.cwiseSqrt();
   units_ = (norms.array() > 0).select(norms, 1);
-  basis_ *= units_.cwiseInverse().asDiagonal();
+  const VectorXd scales = units_.cwiseInverse();
+  basis_.array().rowwise() *= scales.transpose().array();
   order_.resize(n);
   std::iota(order_.begin(), order_.end(), 0);
   // The rounding of the data, or that of the reflections, which grows with both sizes.

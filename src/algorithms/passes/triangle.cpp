@@ -104,10 +104,10 @@ void Triangle::finish() {
     double square = 0;
     std::size_t found = 0;
     for (std::size_t i = 0; i < count; ++i) {
+      if (rows[i * stride_ + k] == 0) continue;
       const double value = std::exchange(rows[i * stride_ + k], 0);
       own.rows[found] = rows + i * stride_;
-      own.weights[found] = value;
-      found += value != 0 ? 1 : 0;
+      own.weights[found++] = value;
       square += value * value;
     }
     // What is far below the column's rounding error would only breed ever smaller rows.

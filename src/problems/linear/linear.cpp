@@ -80,6 +80,12 @@ struct DenseRows {
   std::size_t width;
 };
 
+bool is_zero(View x) {
+  return x.visit([](auto values) {
+    return std::ranges::all_of(values, [](auto value) { return value == 0; });
+  });
+}
+
 class LinearEvaluator final : public Evaluator {
  public:
   explicit LinearEvaluator(const LinearShard& own)
@@ -115,6 +121,7 @@ class LinearEvaluator final : public Evaluator {
   }
 
   double add_normal_product(View v, MutableView out) override {
+    if (is_worth_pairing()) return add_gradient_by_pairs(v, false, out);
     double square = 0;
     with_rows(v, [&]<class Real>(const auto rows, const Real* direction) {
       Real* sums = out.as<Real>().data();
@@ -155,6 +162,15 @@ class LinearEvaluator final : public Evaluator {
 
   Measurement sweep(View x, MutableView gradient) override {
     double square = 0;
+    if (gradient.size == 0 && is_zero(x)) {  // the usual start, which needs no pass over the matrix
+      for (std::size_t row = 0; row < terms_.size(); ++row)
+        square += terms_[row].rhs * terms_[row].rhs;
+      return {.residual_square = square, .weighted_square = square};
+    }
+    if (gradient.size != 0 && is_worth_pairing()) {
+      square = add_gradient_by_pairs(x, true, gradient);
+      return {.residual_square = square, .weighted_square = square};
+    }
     with_rows(x, [&]<class Real>(const auto rows, const Real* point) {
       Real* sums = gradient.as<Real>().data();
       for (std::size_t row = 0; row < terms_.size(); ++row) {
@@ -168,6 +184,43 @@ class LinearEvaluator final : public Evaluator {
   }
 
  private:
+  [[nodiscard]] bool is_worth_pairing() const {
+    return rows_.is_sparse() && rows_.precision() == Precision::f64 &&
+           rows_.entries() >= 16 * rows_.columns;
+  }
+
+  /// out += Aᵀ r, for r = A x less the data if `with_data`. Returns ‖r‖². Each x_j lies beside its
+  /// sum here, so an entry of A costs one fetch at a random place, and that is asked for early.
+  double add_gradient_by_pairs(View x, bool with_data, MutableView out) {
+    const std::span sums = out.as<double>();
+    pairs_.resize(x.size);
+    for (std::size_t j = 0; j < x.size; ++j) pairs_[j] = {x.as<double>()[j], sums[j]};
+    Pair* pairs = pairs_.data();
+    const SparseRows<double> rows(rows_);
+    const std::size_t entries = rows_.entries();
+    double square = 0;
+    for (std::size_t row = 0; row < terms_.size(); ++row) {
+      const std::size_t begin = rows.starts[row];
+      const std::size_t end = rows.starts[row + 1];
+      const std::uint32_t* ahead = rows.columns + (end + 32 <= entries ? 32 : 0);
+      if (begin + 256 < entries) {
+        __builtin_prefetch(rows.values + begin + 160, 0, 0);
+        __builtin_prefetch(rows.values + begin + 168, 0, 0);
+        __builtin_prefetch(rows.columns + begin + 256, 0, 0);
+      }
+      double r = with_data ? -terms_[row].rhs : 0;
+      for (std::size_t k = begin; k < end; ++k) {
+        __builtin_prefetch(pairs + ahead[k]);
+        r += rows.values[k] * pairs[rows.columns[k]].x;
+      }
+      if (!std::isfinite(r)) throw NotFinite{row / block_};
+      square += r * r;
+      for (std::size_t k = begin; k < end; ++k) pairs[rows.columns[k]].sum += r * rows.values[k];
+    }
+    for (std::size_t j = 0; j < x.size; ++j) sums[j] = pairs[j].sum;
+    return square;
+  }
+
   /// Calls `action(rows, pointer to the values)`.
   template <class AnyView, class Action>
   void with_rows(AnyView values, Action&& action) const {
@@ -181,6 +234,12 @@ class LinearEvaluator final : public Evaluator {
   const RowMatrix& rows_;
   const GrowingArray<LinearShard::Terms>& terms_;
   std::size_t block_;
+
+  struct Pair {
+    double x;
+    double sum;
+  };
+  std::vector<Pair> pairs_;
 };
 
 }  // namespace
