@@ -107,10 +107,13 @@ def scipy_digits(problem: nist.Certified, start: Array) -> float:
     def residual(b: Array) -> Array:
         return nist.MODELS[problem.name](b, problem.t) - problem.y
 
+    def jacobian(b: Array) -> Array:
+        return np.transpose([residual(b + 1e-30j * unit).imag * 1e30 for unit in np.eye(len(b))])
+
     with warnings.catch_warnings(action="ignore"):
         tight = {"ftol": 1e-15, "xtol": 1e-15, "gtol": 1e-15, "max_nfev": 100_000}
         fit = scipy.optimize.least_squares(
-            residual, start, "cs", method="lm", x_scale="jac", **tight
+            residual, start, jacobian, method="lm", x_scale="jac", **tight
         )
     return nist.digits(fit.x, problem.values)
 

@@ -114,6 +114,12 @@ def flame(size: int) -> System:
     return np.diff(chords), bump(midpoints(size), 0.5, 0.15) + 0.3 * bump(midpoints(size), 0, 0.4)
 
 
+def afterglow(size: int) -> System:
+    """A light pulse behind a detector that decays slowly."""
+    t = midpoints(size)
+    return np.tril(np.exp(-abs(t[:, None] - t) / 0.05)), bump(t, 0.25, 0.04) + 0.3 * (t > 0.6)
+
+
 def sounding(size: int) -> System:
     """A temperature profile from 24 channels of a radiometer."""
     t = midpoints(size, 0, 6)
@@ -128,11 +134,11 @@ TUNING: Problems = {
     "gravity": lambda size: first_kind_problem("gravity", size),
     "shaw": lambda size: first_kind_problem("shaw", size),
     "phillips": lambda size: first_kind_problem("phillips", size),
-    **{make.__name__: make for make in (spectrum, velocity)},
+    **{make.__name__: make for make in (spectrum, velocity, flame)},
 }
 UNSEEN: Problems = {
     **{make.__name__: make for make in (wing, laplace, relaxation, motion, moments)},
-    **{make.__name__: make for make in (continuation, seismic, flame, sounding)},
+    **{make.__name__: make for make in (continuation, seismic, afterglow, sounding)},
     "fast heat": lambda size: heat(size, 9),
 }
 

@@ -150,7 +150,7 @@ def test_truncated_files_of_every_format(lab):
         ({"method": {"theta": 2.5}}, "< 2"),
         ({"stop": {"discrepancy": 1.1}}, "needs a noise level"),
         ({"noise": {"sigma": 1, "relative": 0.1}}, "keep one"),
-        ({"noise": {"estimate": True}}, "does not apply"),
+        ({"noise": {"estimate": True}, "method": {"name": "sgd"}}, "cannot estimate"),
         ({"prior": {"kind": "relu"}}, "noise level"),
     ],
 )

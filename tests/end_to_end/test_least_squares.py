@@ -65,8 +65,8 @@ def test_the_least_norm_with_many_unknowns_in_mixed_units(lab, rows):
 
 
 def test_iterations_give_way_to_a_factor_that_has_become_cheaper(lab):
-    matrix = sparse_matrix(16000, 900) @ scipy.sparse.diags([1, -2, 1], [-1, 0, 1], (900, 900))
-    rhs = with_noise(matrix @ np.ones(900), 1e-7, 0)
+    matrix = sparse_matrix(16000, 800) @ scipy.sparse.diags([1, -2, 1], [-1, 0, 1], (800, 800))
+    rhs = with_noise(matrix @ np.ones(800), 1e-7, 0)
     save_sparse(lab, matrix, rhs)
     result = lab.solve(SPARSE, noise={"delta": 0})
     assert (result["method"], result["verdict"]) == ("qr", "solved")

@@ -7,7 +7,7 @@ from synthetic import first_kind_problem, relative_error, with_noise
 
 def over_best_tikhonov(lab, make, level, told, **sections):
     """The median over three draws of the noise."""
-    matrix, truth = make(128)
+    matrix, truth = make(200)
     exact = matrix @ truth
     sigma = level * np.linalg.norm(exact) / np.sqrt(len(exact))
     ratios = []

@@ -210,7 +210,9 @@ def test_the_best_validated_iterate_is_kept(lab):
     history = result.history["validation_rmse"]
     assert result["validation"]["rmse"] == pytest.approx(history.min(), 1e-2)
     assert history[-1] > 1.1 * history.min()
-    assert lab.solve(problem, stop={"patience": 10})["stop_reason"] == "stalled"
+    impatient = lab.solve(problem, expect=None, stop={"patience": 10})
+    assert impatient["stop_reason"] == "stalled"
+    assert (impatient["verdict"] == "doubtful") == (impatient["best_step"] == 0)
 
 
 def test_predict_matches_names_keeps_rows_and_keeps_text_text(lab):

@@ -46,6 +46,8 @@ class Marquardt final : public PassSolver {
     if (phase_ == Phase::trial) return judge_trial(sums);
     first_norms_ = scales_ = column_norms(sums.factor);
     move_to(fit_.x(), sums, false);
+    // The first step goes straight, which is all that a nearly linear model needs.
+    if (phase_ == Phase::probe) phase_ = Phase::trial;
   }
 
   [[nodiscard]] std::optional<std::string> handover() const override {
@@ -199,7 +201,7 @@ class Marquardt final : public PassSolver {
     return factor.projected_rhs() + change_by(factor, fit_.x());
   }
 
-  /// Hands over if the model is ill-posed at this noise. One or two parameters that the data hardly
+  /// Hands over if the model is ill-posed at this noise. A few parameters that the data hardly
   /// determines are no reason: their standard errors show it.
   bool gives_way(const Factor& factor) {
     if (!fit_.options.has_successor || !(fit_.regularises() || fit_.must_estimate())) return false;
@@ -208,7 +210,8 @@ class Marquardt final : public PassSolver {
     const auto missing = static_cast<double>(fit_.unknowns - factor.rank());
     const Advice advice =
         delta ? advise(factor, rhs, fit_, *delta) : Advice{static_cast<double>(factor.rank())};
-    if (missing + advice.freedom_to_drop < 3) return false;
+    if (missing + advice.freedom_to_drop < std::max(3.0, 0.2 * static_cast<double>(fit_.unknowns)))
+      return false;
     if (advice.higher_noise && !fit_.must_estimate()) fit_.state.found_noise = *advice.higher_noise;
     fit_.set_x(fit_.start());
     phase_ = Phase::regularise;

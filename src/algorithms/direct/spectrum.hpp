@@ -24,8 +24,13 @@ class Spectrum {
   /// The one with the least expected error of prediction, by Mallows' C_p.
   [[nodiscard]] Filter best_for(double sigma) const;
 
-  /// Whether it has less than half of the least-squares solution's variance.
+  /// The variance of one value's noise, from what a filter leaves of the data.
+  [[nodiscard]] double variance_by(const Filter& filter) const;
+
+  /// Whether it takes a tenth or more off the least-squares solution's variance.
   [[nodiscard]] bool gains_from(const Filter& filter) const;
+  /// How many singular directions share the noise of the least-squares solution, in effect.
+  [[nodiscard]] double noisy_directions() const;
   /// Whether it explains most of the data, and leaves enough values to show their noise.
   [[nodiscard]] bool separates_noise(const Filter& filter) const;
   /// The length of what it leaves out of the least-squares solution, over its own.

@@ -16,6 +16,39 @@ double spare_values(const Factor& factor, const Fit& fit) {
   return fit.options.values - static_cast<double>(factor.rank());
 }
 
+/// Where conjugate gradients from the start would meet the noise level.
+VectorXd stopped_early(const Factor& factor, const Fit& fit, double delta) {
+  const Eigen::MatrixXd matrix = factor.scaled_matrix() * factor.norms.asDiagonal();
+  VectorXd x = fit.start();
+  VectorXd residual = factor.projected_rhs() - matrix * x;
+  VectorXd direction = VectorXd::Zero(x.size());
+  double before = infinity;
+  for (Eigen::Index k = 0;
+       k < x.size() && residual.squaredNorm() + factor.least_square > delta * delta; ++k) {
+    const VectorXd pull = matrix.transpose() * residual;
+    direction = pull + pull.squaredNorm() / before * direction;
+    before = pull.squaredNorm();
+    const VectorXd change = matrix * direction;
+    if (change.isZero(0)) break;
+    x += before / change.squaredNorm() * direction;
+    residual -= before / change.squaredNorm() * change;
+  }
+  return x;
+}
+
+/// On a mildly ill-posed problem, early stopping may lose more signal than it keeps noise out. The
+/// two solutions then differ by more than twice the square of all the noise that least squares lets
+/// in. That square must be spread over enough directions to be near its expected value.
+bool stopping_loses_signal(const Factor& factor, const Spectrum& spectrum, const Fit& fit,
+                           double delta) {
+  if (!fit.is_linear || fit.lower.size() > 0 || factor.rank() < fit.unknowns ||
+      spectrum.noisy_directions() < 10)
+    return false;
+  const VectorXd gap = factor.solution(fit.start()) - stopped_early(factor, fit, delta);
+  return gap.squaredNorm() >
+         2 * delta * delta / fit.options.values * factor.standard_errors().squaredNorm();
+}
+
 }  // namespace
 
 void Statistics::exchange_state(StateArchive& archive) {
@@ -78,14 +111,22 @@ Advice advise(const Factor& factor, const VectorXd& rhs, const Fit& fit, double 
   const Spectrum spectrum = scaled_spectrum(factor, rhs, fit);
   Spectrum::Filter filter = spectrum.best_for(delta / std::sqrt(values));
   const Spectrum::Filter validated = spectrum.cross_validated();
-  const double found = std::sqrt(validated.square / validated.freedom * values);
+  const double found = std::sqrt(spectrum.variance_by(validated) * values);
   Advice advice;
   if (found > std::max(delta, fit.noise_ceiling()) && spectrum.separates_noise(validated) &&
       spectrum.dropped_over_kept(validated, filter) >= plainly) {
     advice.higher_noise = found;
     filter = validated;
   }
-  if (spectrum.gains_from(filter))
+  if (!advice.higher_noise && stopping_loses_signal(factor, spectrum, fit, delta)) return advice;
+  // With few spare values the scaled spectrum understates what early stopping gains, so there least
+  // squares must also be well-conditioned, or have three digits that the noise leaves alone.
+  const double length =
+      factor.solution(VectorXd::Zero(fit.unknowns)).cwiseProduct(factor.norms).norm();
+  const bool is_exposed = fit.is_linear && 2 * spare_values(factor, fit) < values &&
+                          factor.condition() > 10 &&
+                          delta / std::sqrt(values) * factor.noise_gain() > 1e-3 * length;
+  if (is_exposed || spectrum.gains_from(filter))
     advice.freedom_to_drop = static_cast<double>(factor.rank()) - filter.kept.sum();
   return advice;
 }
@@ -98,7 +139,7 @@ std::optional<double> estimate_noise(const Factor& factor, const VectorXd& rhs, 
   const Spectrum spectrum(factor, factor.norms, rhs, values);
   const Spectrum::Filter filter = spectrum.cross_validated();
   if (!spectrum.separates_noise(filter)) return std::nullopt;
-  return std::sqrt(filter.square / filter.freedom * values);
+  return std::sqrt(spectrum.variance_by(filter) * values);
 }
 
 }  // namespace psgd
