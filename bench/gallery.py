@@ -90,7 +90,13 @@ def well_posed_systems() -> Iterator[tuple[str, Array, Array]]:
 
 
 def least_squares() -> Table:
-    yield ["system", "method", "verdict", "from SciPy's `lstsq`", "LSQR's distance, by its defaults"]
+    yield [
+        "system",
+        "method",
+        "verdict",
+        "from SciPy's `lstsq`",
+        "LSQR's distance, by its defaults",
+    ]
     for name, matrix, rhs in well_posed_systems():
         np.save("A", matrix)
         np.save("b", rhs)

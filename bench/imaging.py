@@ -83,7 +83,6 @@ def speed() -> Table:
             str(many),
             str(one),
             f"{many / one:.2f}×",
-            
         ]
 
 

@@ -71,15 +71,11 @@ def sleep() -> Table:
     yield AGAINST_ITSELF
     for ranks in (16, 64):
         ours = time_to_stop(solve(SLEEP, ranks))
-        yield faster(
-            f"to a residual of 5%: {ranks} ranks against 2", ours, serial_seconds()
-        )
+        yield faster(f"to a residual of 5%: {ranks} ranks against 2", ours, serial_seconds())
     job = {**SLEEP, "stop.tolerance": 1e-4}
     even, uneven = (solve({**job, "problem.options.slow_shard": shard}, 16) for shard in (-1, 3))
     step_seconds = [time_to_stop(result) / result["steps"] for result in (uneven, even)]
-    yield faster(
-        "a step with one of 15 workers ten times slower", step_seconds[0], step_seconds[1]
-    )
+    yield faster("a step with one of 15 workers ten times slower", step_seconds[0], step_seconds[1])
     yield faster("the same, to a residual of 0.01%", time_to_stop(uneven), time_to_stop(even))
 
 
@@ -89,9 +85,7 @@ def tcp() -> Table:
         yield ["skipped: network namespaces need root", "", "", ""]
         return
     ours = time_to_stop(solve(SLEEP, 16, [str(ROOT / "bench/two_hosts.sh"), "16"]))
-    yield faster(
-        "to a residual of 5%: 16 ranks over TCP against 2 without", ours, serial_seconds()
-    )
+    yield faster("to a residual of 5%: 16 ranks over TCP against 2 without", ours, serial_seconds())
 
 
 def simulation() -> Table:

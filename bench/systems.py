@@ -96,7 +96,9 @@ def least_squares() -> Table:
         np.save("x", best)
         peer = lsqr_seconds(matrix, rhs, best)
         label = f"2,000,000 × 100,000 with {level:.0%} noise"
-        ours = min(seconds_until(1e-6, solve({**SPARSE, "problem.truth": "x.npy"})) for _ in range(3))
+        ours = min(
+            seconds_until(1e-6, solve({**SPARSE, "problem.truth": "x.npy"})) for _ in range(3)
+        )
         yield faster(f"{label}, to 1e-6; LSQR", ours, peer)
         yield faster("the same, to its proof; LSQR to 1e-6", solving_seconds(SPARSE, best), peer)
 

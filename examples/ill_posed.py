@@ -14,7 +14,7 @@ def midpoints(size: int, low: float = 0, high: float = 1) -> Array:
     return low + (np.arange(size) + 0.5) * (high - low) / size
 
 
-def bump(t: Array, centre: float, width: float) -> Array:
+def bump(t: Array, centre: float | Array, width: float) -> Array:
     return np.exp(-(((t - centre) / width) ** 2))
 
 

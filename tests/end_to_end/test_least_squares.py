@@ -104,6 +104,12 @@ def test_a_noise_level_that_is_far_too_low_is_doubted(lab, name):
     assert relative_error(result.x, truth) < 0.5
 
 
+@pytest.mark.parametrize("method", ["qr", "cg", "lbfgs"])
+def test_a_vanishing_column_counts_as_zero(lab, method):
+    lab.save(A=[[1, 1e-158], [1, -1e-158], [1, 0]], b=[3.0, 1, 2])
+    np.testing.assert_allclose(lab.solve(LINEAR, method={"name": method}).x, [2, 0], atol=1e-12)
+
+
 def test_levels_for_each_row_weigh_the_fit(lab):
     random = np.random.default_rng(0)
     matrix, levels = random.normal(size=(400, 3)), 10 ** random.uniform(-3, 0, 400)

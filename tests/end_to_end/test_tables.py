@@ -186,7 +186,7 @@ def test_order_units_and_constant_columns_do_not_matter(lab, hidden):
     padded = np.column_stack([table, np.zeros(600)]) if hidden else table
     lab.save(usual=padded, odd=np.column_stack([odd, np.full(600, 7)]))
     problem = {**REGRESS, "target": 4, "hidden": hidden}
-    
+
     def mean_rmse(name):
         """A hidden layer's error varies by a tenth with the start and the order of the rows."""
         sections = [{"parallel": {"workers": 7}, "method": {"seed": seed}} for seed in range(6)]

@@ -67,7 +67,7 @@ class ConjugateGradients final : public PassSolver {
       y_ = fit_.x();
       begin_round(sums.vector, sums.square());
     } else if (phase_ == Phase::columns) {
-      take_columns(sums.vector);
+      take_columns(without_vanishing(sums.vector));
     } else if (phase_ == Phase::round) {
       begin_round(unscaled(sums.vector), sums.square());
     } else {

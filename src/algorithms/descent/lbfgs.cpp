@@ -40,7 +40,7 @@ class Lbfgs final : public PassSolver {
   }
 
   void take(Sums sums) override {
-    if (needs_columns_) return take_columns(sums.vector);
+    if (needs_columns_) return take_columns(without_vanishing(sums.vector));
     if (task_ == Task::open) {
       task_ = task();
       origin_ = fit_.x();

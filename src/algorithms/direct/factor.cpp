@@ -59,7 +59,7 @@ Factor::Factor(const Triangle& triangle, double epsilon, double rows) {
   least_square = std::pow(triangle.row(n).back(), 2);
   if (!std::isfinite(norms.sum() + rhs_.squaredNorm() + least_square))
     throw solver_error("the squares of the derivative or the data overflow; choose other units");
-  norms = norms.cwiseSqrt();
+  norms = without_vanishing(norms).cwiseSqrt();
   units_ = (norms.array() > 0).select(norms, 1);
   const VectorXd scales = units_.cwiseInverse();
   basis_.array().rowwise() *= scales.transpose().array();

@@ -44,19 +44,6 @@ Spectrum::Filter Spectrum::best_for(double sigma) const {
       [&](const Filter& filter) { return filter.square + 2 * sigma * sigma * filter.kept.sum(); });
 }
 
-// Where the signal stands above the noise in all directions, a filter leaves some of it too. But
-// the noise is the same in all directions, so it cannot be far above the weakest tenth of them.
-double Spectrum::variance_by(const Filter& filter) const {
-  const double spare = values_ - static_cast<double>(parts_.size());
-  const double count = std::clamp(std::max(20.0, std::floor(values_ / 10)), spare, values_);
-  const double weakest =
-      (least_square_ + parts_.tail(static_cast<Eigen::Index>(count - spare)).squaredNorm()) / count;
-  // A mean of so many squares falls this low once in a thousand (Wilson and Hilferty, 1931).
-  const double by_chance = std::pow(1 - 2 / (9 * count) - 3 * std::sqrt(2 / (9 * count)), 3);
-  const double variance = filter.square / filter.freedom;
-  return weakest < by_chance * variance ? weakest : variance;
-}
-
 bool Spectrum::gains_from(const Filter& filter) const {
   return 1.1 * filter.kept.cwiseQuotient(singular_).squaredNorm() <
          singular_.cwiseInverse().squaredNorm();

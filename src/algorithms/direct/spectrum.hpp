@@ -24,9 +24,6 @@ class Spectrum {
   /// The one with the least expected error of prediction, by Mallows' C_p.
   [[nodiscard]] Filter best_for(double sigma) const;
 
-  /// The variance of one value's noise, from what a filter leaves of the data.
-  [[nodiscard]] double variance_by(const Filter& filter) const;
-
   /// Whether it takes a tenth or more off the least-squares solution's variance.
   [[nodiscard]] bool gains_from(const Filter& filter) const;
   /// How many singular directions share the noise of the least-squares solution, in effect.

@@ -111,7 +111,7 @@ Advice advise(const Factor& factor, const VectorXd& rhs, const Fit& fit, double 
   const Spectrum spectrum = scaled_spectrum(factor, rhs, fit);
   Spectrum::Filter filter = spectrum.best_for(delta / std::sqrt(values));
   const Spectrum::Filter validated = spectrum.cross_validated();
-  const double found = std::sqrt(spectrum.variance_by(validated) * values);
+  const double found = std::sqrt(validated.square / validated.freedom * values);
   Advice advice;
   if (found > std::max(delta, fit.noise_ceiling()) && spectrum.separates_noise(validated) &&
       spectrum.dropped_over_kept(validated, filter) >= plainly) {
@@ -139,7 +139,7 @@ std::optional<double> estimate_noise(const Factor& factor, const VectorXd& rhs, 
   const Spectrum spectrum(factor, factor.norms, rhs, values);
   const Spectrum::Filter filter = spectrum.cross_validated();
   if (!spectrum.separates_noise(filter)) return std::nullopt;
-  return std::sqrt(spectrum.variance_by(filter) * values);
+  return std::sqrt(filter.square / filter.freedom * values);
 }
 
 }  // namespace psgd

@@ -15,6 +15,11 @@ inline View view_of(const VectorXd& values) {
 inline MutableView view_of(VectorXd& values) {
   return view_of(std::span(values.data(), values.size()));
 }
+/// Takes a column below 10⁻¹²⁰ for zero: the square of its unknown could overflow.
+inline VectorXd without_vanishing(const VectorXd& column_squares) {
+  return (column_squares.array() < 1e-240).select(0, column_squares);
+}
+
 VectorXd to_eigen(View values);
 void exchange(StateArchive& archive, const std::string& name, VectorXd& field);
 
