@@ -53,6 +53,18 @@ def test_many_unknowns(lab, noise, decades, method, ranks):
     assert relative_error(result.x * units, lsqr(matrix, rhs)) < 1e-6
 
 
+def test_a_run_resumes_across_its_handover_on_other_ranks(lab):
+    matrix = sparse_matrix(60000, 3000)
+    rhs = with_noise(matrix @ np.ones(3000), 0.1, 0)
+    save_sparse(lab, matrix, rhs)
+    job = lab.write_job(SPARSE)
+    stops = [(0.1, 1), (1, 3), (5, 1), (9, 4), (1000, 2)]
+    results = [lab.run(job, f"stop.epochs={epochs}", ranks=ranks) for epochs, ranks in stops]
+    assert [result["verdict"] for result in results] == 4 * ["unfinished"] + ["solved"]
+    assert (results[0]["method"], results[-1]["method"]) == ("psgd", "cg")
+    assert relative_error(results[-1].x, lsqr(matrix, rhs)) < 1e-9
+
+
 @pytest.mark.parametrize("rows", [1500, 9000])
 def test_the_least_norm_with_many_unknowns_in_mixed_units(lab, rows):
     matrix = sparse_matrix(rows, 2400)
