@@ -46,9 +46,17 @@ def test_regularisation_is_near_the_best_tikhonov(lab, told, sections, mean, mos
         for level in levels
     }
     assert np.exp(np.mean(np.log(list(ratios.values())))) <= mean, ratios
-    if told == "estimate" and not sections:  # a limit that docs/linear.md names
-        assert ratios.pop(("flame", 0.001)) <= 6
     assert max(ratios.values()) <= most, ratios
+
+
+@pytest.mark.parametrize("size", [100, 400])
+@pytest.mark.parametrize("level", [1e-6, 1e-4])
+def test_a_sharp_feature_is_not_estimated_to_be_noise(lab, size, level):
+    matrix, truth = TUNING["flame"](size)
+    rhs = with_noise(matrix @ truth, level, 0)
+    lab.save(A=matrix, b=rhs)
+    result = lab.solve(LINEAR, expect=4, noise={"estimate": True})
+    assert relative_error(result.x, truth) < 1.5 * best_tikhonov_error(matrix, rhs, truth)
 
 
 def test_bounds_help_and_are_kept(lab):

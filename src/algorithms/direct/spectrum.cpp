@@ -44,9 +44,9 @@ Spectrum::Filter Spectrum::best_for(double sigma) const {
       [&](const Filter& filter) { return filter.square + 2 * sigma * sigma * filter.kept.sum(); });
 }
 
-bool Spectrum::gains_from(const Filter& filter) const {
-  return 1.1 * filter.kept.cwiseQuotient(singular_).squaredNorm() <
-         singular_.cwiseInverse().squaredNorm();
+double Spectrum::variance_over(const Filter& filter) const {
+  return singular_.cwiseInverse().squaredNorm() /
+         filter.kept.cwiseQuotient(singular_).squaredNorm();
 }
 
 double Spectrum::noisy_directions() const {
@@ -54,9 +54,14 @@ double Spectrum::noisy_directions() const {
   return variances.sum() * variances.sum() / variances.squaredNorm();
 }
 
-// With fewer than eight values an estimate of the variance is off by half or more.
 bool Spectrum::separates_noise(const Filter& filter) const {
-  return filter.freedom >= 8 && filter.square <= 0.25 * (least_square_ + parts_.squaredNorm());
+  // With fewer than eight values an estimate of the variance is off by half or more.
+  if (filter.freedom < 8 || filter.square > 0.25 * (least_square_ + parts_.squaredNorm()))
+    return false;
+  // The last few directions may hold a sharp feature of x, which looks just like noise. Keeping
+  // them is then the safer error, if it at most doubles the noise in x.
+  const double spare = values_ - static_cast<double>(singular_.size());
+  return spare >= 8 || filter.freedom >= values_ / 8 || variance_over(filter) >= 2 * 2;
 }
 
 double Spectrum::dropped_over_kept(const Filter& filter) const {

@@ -24,8 +24,8 @@ class Spectrum {
   /// The one with the least expected error of prediction, by Mallows' C_p.
   [[nodiscard]] Filter best_for(double sigma) const;
 
-  /// Whether it takes a tenth or more off the least-squares solution's variance.
-  [[nodiscard]] bool gains_from(const Filter& filter) const;
+  /// The variance of the least-squares solution over its own.
+  [[nodiscard]] double variance_over(const Filter& filter) const;
   /// How many singular directions share the noise of the least-squares solution, in effect.
   [[nodiscard]] double noisy_directions() const;
   /// Whether it explains most of the data, and leaves enough values to show their noise.

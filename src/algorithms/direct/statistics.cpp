@@ -126,7 +126,7 @@ Advice advise(const Factor& factor, const VectorXd& rhs, const Fit& fit, double 
   const bool is_exposed = fit.is_linear && 2 * spare_values(factor, fit) < values &&
                           factor.condition() > 10 &&
                           delta / std::sqrt(values) * factor.noise_gain() > 1e-3 * length;
-  if (is_exposed || spectrum.gains_from(filter))
+  if (is_exposed || spectrum.variance_over(filter) > 1.1)
     advice.freedom_to_drop = static_cast<double>(factor.rank()) - filter.kept.sum();
   return advice;
 }
