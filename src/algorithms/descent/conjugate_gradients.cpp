@@ -108,8 +108,6 @@ class ConjugateGradients final : public PassSolver {
   [[nodiscard]] VectorXd unscaled(const VectorXd& v) const {
     return units_.size() == 0 ? v : v.cwiseQuotient(units_);
   }
-  /// The relative error that counts as none.
-  [[nodiscard]] double accuracy() const { return 5 * std::sqrt(fit_.epsilon); }
   /// Below this, rounding makes up the gradient. A step along it might leave the row space.
   [[nodiscard]] double gradient_floor(double moved) const {
     return 50 * fit_.epsilon * (largest_ * moved + std::sqrt(largest_ * square_));
@@ -151,7 +149,7 @@ class ConjugateGradients final : public PassSolver {
     error_ = error_bound();
     // The size of a whole round's correction is the better measure of the error before it.
     if (rounds_ > 1 && !alphas_.empty()) error_ = std::min(error_, moved_ / y_.norm());
-    if ((rounds_ > 0 && error_ <= accuracy()) || gradient_.norm() <= gradient_floor(0) ||
+    if ((rounds_ > 0 && error_ <= fit_.accuracy()) || gradient_.norm() <= gradient_floor(0) ||
         rounds_ == 8)
       return end_task(Finding::bounded_error);
     moved_ = rounds_++ == 0 ? y_.norm() : 0;
@@ -190,7 +188,7 @@ class ConjugateGradients final : public PassSolver {
     if (!is_blurred && ends_early()) return;
     if (task_ == Task::probe && y_.norm() < 1e-4) return finish(Finding::bounded_error, 0);
     if ((is_watched && is_blurred) || std::sqrt(after) <= gradient_floor(moved_) ||
-        (rounds_ > 1 && error_bound() <= accuracy() / 10)) {
+        (rounds_ > 1 && error_bound() <= fit_.accuracy() / 10)) {
       smallest_ = std::min(smallest_, smallest_ritz_value(alphas_, betas_));
       if (is_watched && is_blurred) rounds_ = 0;
       phase_ = Phase::round;
@@ -240,12 +238,12 @@ class ConjugateGradients final : public PassSolver {
       phase_ = Phase::round;
       return;
     }
-    const bool is_sound = finding == Finding::tolerance || error_ <= 10 * accuracy();
+    const bool is_sound = finding == Finding::tolerance || error_ <= 10 * fit_.accuracy();
     // Rounding moves x along a null space, if there is one, by about this part of its length.
     const bool may_drift =
-        fit_.epsilon * largest_ / smallest_ > 10 * accuracy() && finding != Finding::tolerance;
+        fit_.epsilon * largest_ / smallest_ > 10 * fit_.accuracy() && finding != Finding::tolerance;
     if (task_ == Task::least_norm) {
-      const double slack = accuracy() * (fit_.problem.data_norm + std::sqrt(best_square_));
+      const double slack = fit_.accuracy() * (fit_.problem.data_norm + std::sqrt(best_square_));
       if (!is_sound ||
           (finding != Finding::tolerance && std::sqrt(square_) > std::sqrt(best_square_) + slack))
         return finish(Finding::not_least_norm, 0);
@@ -277,7 +275,7 @@ class ConjugateGradients final : public PassSolver {
     }
     if (fit_.stop.has_own_tolerance && fit_.is_within_tolerance(residual))
       return fit_.at_tolerance(residual);
-    if (error_ <= 10 * accuracy()) {
+    if (error_ <= 10 * fit_.accuracy()) {
       return fit_.at_least_squares(
           residual, "the gradient and the estimated condition show no error that matters");
     }

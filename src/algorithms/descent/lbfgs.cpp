@@ -83,10 +83,10 @@ class Lbfgs final : public PassSolver {
     return fit_.must_estimate() ? Task::search : fit_.regularises() ? Task::to_noise : Task::solve;
   }
 
-  [[nodiscard]] double accuracy() const { return 5 * std::sqrt(fit_.epsilon); }
   [[nodiscard]] bool has_converged() const {
     return path_.imbalance() <= 1e3 * fit_.epsilon ||
-           (path_.imbalance() <= std::pow(fit_.epsilon, 0.7) && path_.error_bound() <= accuracy());
+           (path_.imbalance() <= std::pow(fit_.epsilon, 0.7) &&
+            path_.error_bound() <= fit_.accuracy());
   }
 
   /// A matrix is cheap enough to go on past the default tolerance, to a bound on the error.
@@ -196,7 +196,7 @@ class Lbfgs final : public PassSolver {
     if (corner_.growth > 0 && fit_.is_unwarned())
       return Fit::dominated_by_noise(StopReason::stalled, corner_.growth);
     const double error = path_.error_bound();
-    if (error <= 10 * accuracy() && idle_unknowns_ > 0 && !fit_.is_linear) {
+    if (error <= 10 * fit_.accuracy() && idle_unknowns_ > 0 && !fit_.is_linear) {
       return {
           StopReason::stalled,
           idle_unknowns_ == fit_.unknowns ? Verdict::doubtful : Verdict::approximate,
@@ -204,7 +204,7 @@ class Lbfgs final : public PassSolver {
                       "may lie on a plateau; try another problem.start",
                       idle_unknowns_)};
     }
-    if (error <= 10 * accuracy()) {
+    if (error <= 10 * fit_.accuracy()) {
       return fit_.at_least_squares(
           residual, "the gradient and the measured curvature show no error that matters");
     }

@@ -46,20 +46,25 @@ void require_room_for_factors(const Planning& planning) {
                  fmt::format("the QR factor of {} unknowns that method.name asks for", unknowns));
 }
 
-Factor::Factor(const Triangle& triangle, double epsilon, double rows) {
+VectorXd column_norms(const Triangle& triangle) {
+  VectorXd squares = VectorXd::Zero(static_cast<Index>(triangle.unknowns()));
+  for (Index k = 0; k < squares.size(); ++k)
+    squares += Eigen::Map<const VectorXd>(triangle.row(k).data(), squares.size()).cwiseAbs2();
+  return without_vanishing(squares).cwiseSqrt();
+}
+
+Factor::Factor(const Triangle& triangle, double epsilon, double rows)
+    : norms(column_norms(triangle)) {
   const auto n = static_cast<Index>(triangle.unknowns());
   basis_.resize(n, n);
   rhs_.resize(n);
-  norms = VectorXd::Zero(n);
   for (Index k = 0; k < n; ++k) {
     basis_.row(k) = Eigen::Map<const VectorXd>(triangle.row(k).data(), n);
-    norms += basis_.row(k).cwiseAbs2();
     rhs_[k] = triangle.row(k).back();
   }
   least_square = std::pow(triangle.row(n).back(), 2);
   if (!std::isfinite(norms.sum() + rhs_.squaredNorm() + least_square))
     throw solver_error("the squares of the derivative or the data overflow; choose other units");
-  norms = without_vanishing(norms).cwiseSqrt();
   units_ = (norms.array() > 0).select(norms, 1);
   const VectorXd scales = units_.cwiseInverse();
   basis_.array().rowwise() *= scales.transpose().array();

@@ -7,6 +7,8 @@ namespace psgd {
 /// Refuses so many unknowns that their factors would not fit in memory.
 void require_room_for_factors(const Planning& planning);
 
+VectorXd column_norms(const Triangle& triangle);
+
 /// The problem min ‖A x − b‖, from its triangle. Rank and condition are those of A with its columns
 /// scaled to length 1, so they do not depend on the units of x.
 class Factor {

@@ -67,14 +67,13 @@ class Marquardt final : public PassSolver {
   enum class Phase : std::uint8_t { start, probe, trial, done, regularise };
   enum class Finding : std::uint8_t { minimum, near_minimum, stuck, plateau, deficient };
 
-  static VectorXd column_norms(const Triangle& triangle) {
-    VectorXd squares = VectorXd::Zero(static_cast<Eigen::Index>(triangle.unknowns()));
-    for (Eigen::Index k = 0; k < squares.size(); ++k)
-      squares += Eigen::Map<const VectorXd>(triangle.row(k).data(), squares.size()).cwiseAbs2();
-    return squares.cwiseSqrt();
+  /// Of the linear model at x.
+  [[nodiscard]] const Factor& undamped() {
+    if (!undamped_) undamped_.emplace(factor_with(0));
+    return *undamped_;
   }
 
-  /// Of the linear model at x; if `damping` is positive, with the rows that hold a step back.
+  /// The same; if `damping` is positive, with the rows that hold a step back.
   [[nodiscard]] Factor factor_with(double damping) const {
     Triangle triangle(fit_.unknowns);
     triangle.add_packed(packed_);
@@ -91,8 +90,7 @@ class Marquardt final : public PassSolver {
   }
 
   /// For a model that has always had a null space, leaves out a step's part in it. A linear one
-  /// then
-  /// ends nearest to its start.
+  /// then ends nearest to its start.
   [[nodiscard]] VectorXd shortest(const Factor& factor, const VectorXd& step) const {
     if (factor.rank() < highest_rank_ || fit_.lower.size() > 0) return step;
     return factor.nearest_alike(step, VectorXd::Zero(fit_.unknowns));
@@ -111,9 +109,10 @@ class Marquardt final : public PassSolver {
   void move_to(const VectorXd& x, const Sums& sums, bool is_slow) {
     fit_.set_x(x);
     packed_ = sums.factor.packed();
+    undamped_.reset();
     square_ = sums.square();
     unevaluable_ = sums.total.unevaluable;
-    const Factor factor = factor_with(0);
+    const Factor& factor = undamped();
     norms_ = factor.norms;
     // Slow to fall, or an unknown that loses its effect would be free to run off.
     scales_ = norms_.cwiseMax(scales_ / 2);
@@ -131,7 +130,7 @@ class Marquardt final : public PassSolver {
 
   void propose() {
     if (damping_ > 1e30) return finish();
-    const Factor factor = factor_with(0);
+    const Factor& factor = undamped();
     step_ = shortest(factor, best_step(factor_with(damping_)));
     const VectorXd change = change_by(factor, step_);
     promise_ = change.dot(2 * factor.projected_rhs() - change);
@@ -156,7 +155,7 @@ class Marquardt final : public PassSolver {
   void accelerate(const Sums& sums) {
     if (!is_sound(sums)) return reject();
     // Jᵀ of the residual that the linear model expects at the probe, and so Jᵀ F''(step, step).
-    const Factor factor = factor_with(0);
+    const Factor& factor = undamped();
     const VectorXd expected = probe_part * change_by(factor, step_) - factor.projected_rhs();
     const VectorXd linear = (factor.scaled_matrix().transpose() * expected).cwiseProduct(norms_);
     const VectorXd bend =
@@ -219,7 +218,7 @@ class Marquardt final : public PassSolver {
   }
 
   void finish() {
-    const Factor factor = factor_with(0);
+    const Factor& factor = undamped();
     if (gives_way(factor)) return;
     const VectorXd x = fit_.x();
     const double residual = std::sqrt(square_);
@@ -286,6 +285,7 @@ class Marquardt final : public PassSolver {
 
   // At x.
   Vector packed_;
+  std::optional<Factor> undamped_;  ///< made from that when it is first needed
   VectorXd norms_;
   double square_ = 0;
   std::uint64_t unevaluable_ = 0;

@@ -31,14 +31,11 @@ struct StepRule {
 struct Tally {
   double gain = 0;  ///< the proven fall of the squared distance to any solution
   double residual_squares = 0;
-  double gradient_squares = 0;
   double lengths = 0;
   std::uint64_t skipped = 0;
   std::uint64_t unevaluable = 0;  ///< these count as skipped too
 
-  void fields(auto&& each) {
-    each(gain, residual_squares, gradient_squares, lengths, skipped, unevaluable);
-  }
+  void fields(auto&& each) { each(gain, residual_squares, lengths, skipped, unevaluable); }
 };
 
 /// Thrown with the local index of an equation; the worker adds what the user needs to find it.
@@ -66,7 +63,6 @@ class Stepper {
     if (!std::isfinite(residual_square + gradient_square)) throw NotFinite{equation};
     const std::uint64_t draw = draw_++;
     tally.residual_squares += residual_square;
-    tally.gradient_squares += gradient_square;
     const double p = margin(equation, residual_square);
     const double least = rule_.gamma * delta(equation);
     double s = 0;

@@ -121,17 +121,7 @@ class LinearEvaluator final : public Evaluator {
   }
 
   double add_normal_product(View v, MutableView out) override {
-    if (is_worth_pairing()) return add_gradient_by_pairs(v, false, out);
-    double square = 0;
-    with_rows(v, [&]<class Real>(const auto rows, const Real* direction) {
-      Real* sums = out.as<Real>().data();
-      for (std::size_t row = 0; row < terms_.size(); ++row) {
-        const double value = rows.dot(row, direction);
-        square += value * value;
-        rows.add(value, row, sums, {});
-      }
-    });
-    return square;
+    return add_gradient(v, false, out);
   }
 
   std::vector<double> squared_norms(View /*x*/) override {
@@ -165,32 +155,36 @@ class LinearEvaluator final : public Evaluator {
     if (gradient.size == 0 && is_zero(x)) {  // the usual start, which needs no pass over the matrix
       for (std::size_t row = 0; row < terms_.size(); ++row)
         square += terms_[row].rhs * terms_[row].rhs;
-      return {.residual_square = square, .weighted_square = square};
+    } else {
+      square = add_gradient(x, true, gradient);
     }
-    if (gradient.size != 0 && is_worth_pairing()) {
-      square = add_gradient_by_pairs(x, true, gradient);
-      return {.residual_square = square, .weighted_square = square};
-    }
-    with_rows(x, [&]<class Real>(const auto rows, const Real* point) {
-      Real* sums = gradient.as<Real>().data();
-      for (std::size_t row = 0; row < terms_.size(); ++row) {
-        const double r = rows.dot(row, point) - terms_[row].rhs;
-        if (!std::isfinite(r)) throw NotFinite{row / block_};
-        square += r * r;
-        if (gradient.size != 0) rows.add(r, row, sums, {});
-      }
-    });
     return {.residual_square = square, .weighted_square = square};
   }
 
  private:
+  /// out += Aᵀ r unless it is empty, for r = A x less the data if `with_data`. Returns ‖r‖².
+  double add_gradient(View x, bool with_data, MutableView out) {
+    if (out.size != 0 && is_worth_pairing()) return add_gradient_by_pairs(x, with_data, out);
+    double square = 0;
+    with_rows(x, [&]<class Real>(const auto rows, const Real* point) {
+      Real* sums = out.as<Real>().data();
+      for (std::size_t row = 0; row < terms_.size(); ++row) {
+        const double r = rows.dot(row, point) - (with_data ? terms_[row].rhs : 0);
+        if (with_data && !std::isfinite(r)) throw NotFinite{row / block_};
+        square += r * r;
+        if (out.size != 0) rows.add(r, row, sums, {});
+      }
+    });
+    return square;
+  }
+
   [[nodiscard]] bool is_worth_pairing() const {
     return rows_.is_sparse() && rows_.precision() == Precision::f64 &&
            rows_.entries() >= 16 * rows_.columns;
   }
 
-  /// out += Aᵀ r, for r = A x less the data if `with_data`. Returns ‖r‖². Each x_j lies beside its
-  /// sum here, so an entry of A costs one fetch at a random place, and that is asked for early.
+  /// The same with each x_j beside its sum, so an entry of A costs one fetch at a random place, and
+  /// that is asked for early.
   double add_gradient_by_pairs(View x, bool with_data, MutableView out) {
     const std::span sums = out.as<double>();
     pairs_.resize(x.size);
