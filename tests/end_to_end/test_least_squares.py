@@ -48,7 +48,8 @@ def test_many_unknowns(lab, noise, decades, method, ranks):
     units = 10 ** np.random.default_rng(1).uniform(-decades, decades, 3000)
     save_sparse(lab, matrix.multiply(units), rhs)
     result = lab.solve(SPARSE, ranks)
-    assert result["verdict"] == "solved" and "method: psgd, because" in result.text
+    assert result["verdict"] == "solved"
+    assert ("method: psgd, because" in result.text) == (decades == 0)
     assert result["method"] == method or ranks > 1
     assert relative_error(result.x * units, lsqr(matrix, rhs)) < 1e-6
 
@@ -154,3 +155,44 @@ def test_no_run_ends_worse_than_its_start(lab):
 def test_bad_starts_and_bounds(lab, keys, method, words):
     lab.save(A=np.eye(2), b=np.ones(2))
     assert words in lab.refusal({**LINEAR, **keys}, 3, method={"name": method})
+
+
+@pytest.mark.parametrize("degree", [2, 3, 5])
+@pytest.mark.parametrize("noise", [{"sigma": 1}, {"estimate": True}])
+def test_a_regression_in_raw_units_stays_least_squares(lab, degree, noise):
+    t = np.linspace(0, 1, 40)
+    rhs = 50 + 3 * t + 4 * t**2 + np.random.default_rng(0).normal(size=40)
+    lab.save(A=np.vander(1000 * t, degree + 1), b=rhs)
+    found = lab.solve(LINEAR, noise=noise).x * 1000.0 ** np.arange(degree, -1, -1)
+    np.testing.assert_allclose(found, np.polyfit(t, rhs, degree), 1e-6)
+
+
+@pytest.mark.parametrize("penalty", [1e8, 1e12, 1e30])
+def test_heavy_rows_do_not_hide_the_others(lab, penalty):
+    line = scipy.sparse.diags([-1, 2, -1], [-1, 0, 1], (50, 50))
+    edge = penalty * (np.arange(2500) < 50)
+    matrix = (scipy.sparse.kronsum(line, line) + scipy.sparse.diags(edge)).tocsc()
+    save_sparse(lab, matrix, 1e-3 + edge)
+    expected = scipy.sparse.linalg.spsolve(matrix, 1e-3 + edge)
+    assert relative_error(lab.solve(SPARSE).x, expected) < 1e-6
+
+
+@pytest.mark.parametrize("weight", [1e2, 1e4, 1e6])
+def test_single_precision_is_right_or_doubtful(lab, weight):
+    matrix = scipy.sparse.diags(np.where(np.arange(5000) < 20, weight, 1)) @ sparse_matrix(
+        5000, 2500
+    )
+    truth = np.random.default_rng(1).normal(size=2500)
+    save_sparse(lab, matrix, matrix @ truth)
+    result = lab.solve(SPARSE, expect=None, method={"precision": "single"})
+    assert result["verdict"] == "doubtful" or relative_error(result.x, truth) < 0.02
+
+
+def test_many_columns_in_mixed_units(lab):
+    random = np.random.default_rng(1)
+    matrix, truth = sparse_matrix(12000, 2500), random.normal(size=2500)
+    units = 10 ** random.uniform(-3, 3, 2500)
+    for sigma, noise in ((0, {}), (0.01, {"noise": {"sigma": 0.01}})):
+        rhs = matrix @ truth + random.normal(0, sigma, 12000)
+        save_sparse(lab, matrix @ scipy.sparse.diags(units), rhs)
+        assert relative_error(lab.solve(SPARSE, **noise).x * units, truth) < 1e-6 + 3 * sigma

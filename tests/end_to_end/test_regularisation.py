@@ -59,6 +59,34 @@ def test_a_sharp_feature_is_not_estimated_to_be_noise(lab, size, level):
     assert relative_error(result.x, truth) < 1.5 * best_tikhonov_error(matrix, rhs, truth)
 
 
+@pytest.mark.parametrize("share", [0.8, 0.9, 1, 1.1])
+def test_a_tall_system_does_not_need_the_exact_level(lab, share):
+    matrix, truth = TUNING["gravity"](14)
+    matrix = np.tile(matrix, (70, 1))
+    rhs = with_noise(matrix @ truth, 0.01, 0)
+    lab.save(A=matrix, b=rhs)
+    result = lab.solve(LINEAR, noise={"relative": 0.01 * share})
+    assert relative_error(result.x, truth) < 3 * best_tikhonov_error(matrix, rhs, truth)
+
+
+def test_weak_columns_are_regularised_too(lab):
+    sizes = np.arange(1.0, 201)
+    matrix, truth = np.diag(sizes**-2), 1 / sizes
+    rhs = with_noise(matrix @ truth, 0.01, 0)
+    lab.save(A=matrix, b=rhs)
+    result = lab.solve(LINEAR, noise={"relative": 0.01})
+    assert relative_error(result.x, truth) < 2 * best_tikhonov_error(matrix, rhs, truth)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bounds_on_few_precise_data(lab, seed):
+    matrix, truth = TUNING["spectrum"](150)
+    lab.save(A=matrix[::3], b=with_noise(matrix[::3] @ truth, 1e-6, seed))
+    free = lab.solve(LINEAR, noise={"relative": 1e-6})
+    bounded = lab.solve({**LINEAR, "lower": 0}, noise={"relative": 1e-6})
+    assert relative_error(bounded.x, truth) < relative_error(free.x, truth) + 0.03
+
+
 def test_bounds_help_and_are_kept(lab):
     matrix, truth = UNSEEN["relaxation"](60)
     lab.save(A=matrix, b=with_noise(matrix @ truth, 0.01, 0))

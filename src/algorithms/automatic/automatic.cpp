@@ -82,6 +82,17 @@ class AutoPlan final : public Plan {
     return 2 * values_ * unknowns_ * std::min(values_, unknowns_);
   }
 
+  /// Row steps end at a small residual, which says little about the unknown of a weak column.
+  [[nodiscard]] bool has_like_columns() const {
+    const Shard& shard = *planning_->problem.shard;
+    std::vector<double> squares(shard.description.unknowns);
+    const auto evaluator = shard.evaluator();
+    for (std::size_t i = 0; i < shard.size(); ++i) evaluator->add_column_squares(i, {}, 1, squares);
+    planning_->collective.reduce(squares);
+    std::erase(squares, 0);
+    return squares.empty() || std::ranges::max(squares) <= 1e6 * std::ranges::min(squares);
+  }
+
   std::string plan_for_matrix() {
     const Problem& problem = planning_->problem;
     const bool is_bounded = problem.description().has_bounds();
@@ -99,7 +110,7 @@ class AutoPlan final : public Plan {
       add(iteration);
       return "it finds the large singular directions first, so stopping it keeps the noise out";
     }
-    const bool is_tall = values_ >= 4 * unknowns_;
+    const bool is_tall = values_ >= 4 * unknowns_ && has_like_columns();
     if (is_tall) add_row_steps();
     PassPlan& plan = add(iteration);
     if (may_factor) {

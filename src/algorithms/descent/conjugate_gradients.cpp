@@ -74,7 +74,8 @@ class ConjugateGradients final : public PassSolver {
       step(unscaled(sums.vector), sums.square());
     }
     // The columns cost a pass, so a system that converges fast has them measured only afterwards.
-    if (!has_columns_ && !fit_.regularises() && (phase_ != Phase::step || alphas_.size() == 12))
+    if (!has_columns_ &&
+        (fit_.regularises() ? is_slow_for_noise() : phase_ != Phase::step || alphas_.size() == 12))
       next_phase_ = std::exchange(phase_, Phase::columns);
   }
 
@@ -112,14 +113,25 @@ class ConjugateGradients final : public PassSolver {
   [[nodiscard]] double gradient_floor(double moved) const {
     return 50 * fit_.epsilon * (largest_ * moved + std::sqrt(largest_ * square_));
   }
+  /// An error in the scaled unknowns over this bounds the relative error in the user's units too.
+  [[nodiscard]] double size() const {
+    const bool is_scaled = units_.size() > 0 && task_ == Task::solve;
+    return std::max(is_scaled ? units_.minCoeff() * unscaled(y_).norm() : y_.norm(),
+                    1e-6 * std::sqrt(square_ / largest_));
+  }
   [[nodiscard]] double error_bound() const {
-    const double size = std::max(y_.norm(), 1e-6 * std::sqrt(square_ / largest_));
-    return gradient_.isZero(0) ? 0 : gradient_.norm() / smallest_ / size;
+    return gradient_.isZero(0) ? 0 : gradient_.norm() / smallest_ / size();
   }
 
   void take_columns(const VectorXd& squares) {
     has_columns_ = true;
-    units_ = units_of_columns(squares);
+    // Scaling must not let a weak column put more noise into its unknown than a tenth of the
+    // others' size.
+    const double typical = fit_.x().norm() / std::sqrt(static_cast<double>(fit_.unknowns));
+    const double least = fit_.regularises() && typical > 0
+                             ? 10 * fit_.delta() / std::sqrt(fit_.options.values) / typical
+                             : 0;
+    units_ = units_of_columns(squares.cwiseMax(least * least));
     is_used_ = (squares.array() > 0).cast<double>();
     if (units_.size() == 0) {
       phase_ = next_phase_;
@@ -144,11 +156,12 @@ class ConjugateGradients final : public PassSolver {
   void begin_round(VectorXd gradient, double square) {
     gradient_ = std::move(gradient);
     round_square_ = square_ = square;
-    if (rounds_ == 0 && fit_.regularises() && noise_stop_.note(square_)) return stop_for_noise();
+    if (rounds_ == 0 && fit_.regularises() && noise_stop_.note(square_, y_.norm()))
+      return stop_for_noise();
     if (meets_own_tolerance()) return end_task(Finding::tolerance);
     error_ = error_bound();
     // The size of a whole round's correction is the better measure of the error before it.
-    if (rounds_ > 1 && !alphas_.empty()) error_ = std::min(error_, moved_ / y_.norm());
+    if (rounds_ > 1 && !alphas_.empty()) error_ = std::min(error_, moved_ / size());
     if ((rounds_ > 0 && error_ <= fit_.accuracy()) || gradient_.norm() <= gradient_floor(0) ||
         rounds_ == 8)
       return end_task(Finding::bounded_error);
@@ -186,6 +199,7 @@ class ConjugateGradients final : public PassSolver {
     const bool is_watched = fit_.regularises() || fit_.stop.has_own_tolerance;
     const bool is_blurred = square_ < std::pow(fit_.epsilon, 0.6) * round_square_;
     if (!is_blurred && ends_early()) return;
+    if (task_ != Task::solve && passes_ > most_passes_) return finish(Finding::not_least_norm, 0);
     if (task_ == Task::probe && y_.norm() < 1e-4) return finish(Finding::bounded_error, 0);
     if ((is_watched && is_blurred) || std::sqrt(after) <= gradient_floor(moved_) ||
         (rounds_ > 1 && error_bound() <= fit_.accuracy() / 10)) {
@@ -202,17 +216,20 @@ class ConjugateGradients final : public PassSolver {
 
   bool ends_early() {
     if (fit_.regularises()) {
-      if (noise_stop_.note(square_)) stop_for_noise();
+      if (noise_stop_.note(square_, y_.norm())) stop_for_noise();
     } else if (meets_own_tolerance()) {
       end_task(Finding::tolerance);
     } else if (task_ == Task::solve && fit_.is_unwarned()) {
       corner_.note(y_.norm(), square_, std::pow(fit_.problem.data_norm, 2));
       growth_ = std::max(growth_, corner_.growth);
       if (growth_ > 1000) phase_ = Phase::done;  // no more passes can save this x
-    } else if (task_ != Task::solve && passes_ > most_passes_) {
-      finish(Finding::not_least_norm, 0);
     }
     return phase_ != Phase::step;
+  }
+
+  /// Ill-posed problems reach their noise in tens of steps, so this points to mixed units.
+  [[nodiscard]] bool is_slow_for_noise() const {
+    return phase_ == Phase::step && passes_ >= 300 && std::sqrt(square_) > 2 * fit_.noise_ceiling();
   }
 
   /// Scaling would spoil the regularisation, so it is only tried if the noise level is out of
@@ -231,7 +248,7 @@ class ConjugateGradients final : public PassSolver {
 
   void end_task(Finding finding) {
     if (fit_.regularises()) {
-      noise_stop_.give_up();
+      noise_stop_.give_up(square_);
       return stop_for_noise();
     }
     if (!has_columns_) {
@@ -243,7 +260,10 @@ class ConjugateGradients final : public PassSolver {
     const bool may_drift =
         fit_.epsilon * largest_ / smallest_ > 10 * fit_.accuracy() && finding != Finding::tolerance;
     if (task_ == Task::least_norm) {
-      const double slack = fit_.accuracy() * (fit_.problem.data_norm + std::sqrt(best_square_));
+      // A few heavy rows may make up the norm of the data, so little more than its rounding is
+      // allowed.
+      const double slack = std::pow(fit_.epsilon, 0.65) * fit_.problem.data_norm +
+                           fit_.accuracy() * std::sqrt(best_square_);
       if (!is_sound ||
           (finding != Finding::tolerance && std::sqrt(square_) > std::sqrt(best_square_) + slack))
         return finish(Finding::not_least_norm, 0);
@@ -253,7 +273,8 @@ class ConjugateGradients final : public PassSolver {
     if (task_ != Task::probe) best_square_ = square_;
     if (task_ != Task::probe && ((units_.size() == 0 && !may_drift) || !is_sound))
       return finish(finding, error_);
-    if (task_ == Task::solve) most_passes_ = 100 * passes_ + 1000;
+    if (task_ == Task::solve)
+      most_passes_ = std::min(100 * passes_ + 1000, passes_ + fit_.passes_left() / 2);
     if (task_ == Task::solve && fit_.options.values >= is_used_.sum()) {
       const Vector random = random_vector(Precision::f64, y_.size(), 0);
       return begin_task(Task::probe, to_eigen(random).cwiseProduct(is_used_));
@@ -266,12 +287,15 @@ class ConjugateGradients final : public PassSolver {
   [[nodiscard]] Ending verdict() const {
     if (fit_.regularises()) return noise_stop_.ending();
     const double residual = std::sqrt(square_);
+    const bool is_single = fit_.problem.description().precision == Precision::f32;
     if (growth_ > 0) return Fit::dominated_by_noise(StopReason::stalled, growth_);
     if (finding_ == Finding::not_least_norm) {
       return {
-          StopReason::least_squares, Verdict::approximate,
-          "x fits the data as well as any, but others do too, and the one of least norm was out "
-          "of reach; remove dependent columns, or give the columns like units"};
+          StopReason::least_squares, is_single ? Verdict::doubtful : Verdict::approximate,
+          fmt::format("x fits the data as well as any that this precision can tell apart, but it "
+                      "may be neither the only one nor that of least norm; {}",
+                      is_single ? "set method.precision = \"double\""
+                                : "remove dependent columns, or give rows and columns like units")};
     }
     if (fit_.stop.has_own_tolerance && fit_.is_within_tolerance(residual))
       return fit_.at_tolerance(residual);
@@ -279,13 +303,13 @@ class ConjugateGradients final : public PassSolver {
       return fit_.at_least_squares(
           residual, "the gradient and the estimated condition show no error that matters");
     }
-    const bool is_close = error_ <= 1e-2 || fit_.is_within_tolerance(residual);
+    const bool is_close = error_ <= 1e-2 || (fit_.is_within_tolerance(residual) && !is_single);
     return {
         StopReason::stalled, is_close ? Verdict::approximate : Verdict::doubtful,
         fmt::format("the matrix is so ill-conditioned that the relative error of x is bounded "
                     "only by {:.2g}; for noisy data give a level in [noise] or set noise.estimate "
-                    "= true, and for exact data try method.name = \"qr\"",
-                    error_)};
+                    "= true, and for exact data try method.{}",
+                    error_, is_single ? "precision = \"double\"" : "name = \"qr\"")};
   }
 
   Phase phase_ = Phase::start;

@@ -69,7 +69,7 @@ bool NoiseStop::fits_only_noise(double square, bool is_at_aim) {
   return false;
 }
 
-bool NoiseStop::note(double square) {
+bool NoiseStop::note(double square, double length) {
   const StopRules& stop = fit_.stop;
   square_ = square;
   const double aim = fit_.state.found_noise > 0 ? fit_.delta()
@@ -83,7 +83,7 @@ bool NoiseStop::note(double square) {
   // A model's path may turn such a corner for other reasons.
   if (fit_.is_linear) {
     const double data_square = fit_.problem.data_norm * fit_.problem.data_norm;
-    if (corner_.note(fit_.x().norm(), square, data_square)) corner_x_ = fit_.x();
+    if (corner_.note(length, square, data_square)) corner_x_ = fit_.x();
     if (corner_.growth > 0) {
       fit_.set_x(corner_x_);
       square_ = corner_.square();
@@ -93,7 +93,7 @@ bool NoiseStop::note(double square) {
   }
   const double excess = square - aim * aim;
   if (excess < 0.95 * progress_.loss) progress_ = {excess, iterations_};
-  if (++iterations_ > 2 * progress_.step + 100) give_up();
+  if (++iterations_ > 2 * progress_.step + 100) give_up(square);
   return finding_ != Finding::none;
 }
 

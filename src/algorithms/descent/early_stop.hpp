@@ -34,12 +34,15 @@ class NoiseStop {
   void exchange_state(StateArchive& archive);
 
   /// Takes each iterate, once it is the run's x. Returns true to stop, and may then have set x to
-  /// an earlier one.
-  bool note(double square);
+  /// an earlier one. `length` is that of x, in the units of the iteration.
+  bool note(double square, double length);
   /// Whether it stopped for lack of progress, so that another metric might still get further.
   [[nodiscard]] bool has_stalled() const { return finding_ == Finding::stalled; }
   /// The method itself can get no further.
-  void give_up() { finding_ = Finding::stalled; }
+  void give_up(double square) {
+    finding_ = Finding::stalled;
+    square_ = square;
+  }
   void restart();
 
   [[nodiscard]] Ending ending() const;

@@ -135,9 +135,9 @@ class Lbfgs final : public PassSolver {
   /// reach.
   void approach_noise(bool is_stuck) {
     ++iterations_;
-    if (!noise_stop_.note(path_.square())) {
+    if (!noise_stop_.note(path_.square(), path_.length_of(fit_.x()))) {
       if (!is_stuck && !has_converged()) return;
-      noise_stop_.give_up();
+      noise_stop_.give_up(path_.square());
     }
     const bool is_far = std::sqrt(path_.square()) > fit_.noise_ceiling();
     needs_columns_ = noise_stop_.has_stalled() && is_far && !is_scaled_;

@@ -27,6 +27,7 @@ class Marquardt final : public PassSolver {
     archive("growth", growth_);
     archive("promise", promise_);
     archive("fall", fall_);
+    archive("low_fall", low_fall_);
     archive("flat_steps", flat_steps_);
     archive("highest_rank", highest_rank_);
     archive("idle_unknown", idle_unknown_);
@@ -118,7 +119,11 @@ class Marquardt final : public PassSolver {
     scales_ = norms_.cwiseMax(scales_ / 2);
     highest_rank_ = std::max(highest_rank_, factor.rank());
     const double fall = change_by(factor, best_step(factor)).norm();
-    if (fall < 0.9 * std::exchange(fall_, fall)) flat_steps_ = 0;
+    fall_ = fall;
+    if (fall < 0.9 * low_fall_) {
+      low_fall_ = fall;
+      flat_steps_ = 0;
+    }
     const double residual = std::sqrt(square_);
     const bool is_over = fall <= std::max(1e-9 * residual, rounding()) || flat_steps_ > 12 ||
                          (fit_.stop.has_own_tolerance && fit_.is_within_tolerance(residual));
@@ -188,7 +193,8 @@ class Marquardt final : public PassSolver {
       damping_ /= 10;
     } else {
       if (gain < 1e-4 * promise_) return reject();
-      flat_steps_ = 0;
+      if (gain > blur) low_fall_ = infinity;
+      flat_steps_ = gain > blur ? 0 : flat_steps_ + 1;
       damping_ *= std::max(1.0 / 3, 1 - std::pow(2 * gain / promise_ - 1, 3));
     }
     damping_ = std::max(damping_, 1e-40);
@@ -209,9 +215,10 @@ class Marquardt final : public PassSolver {
     const auto missing = static_cast<double>(fit_.unknowns - factor.rank());
     const Advice advice =
         delta ? advise(factor, rhs, fit_, *delta) : Advice{static_cast<double>(factor.rank())};
-    if (missing + advice.freedom_to_drop < std::max(3.0, 0.2 * static_cast<double>(fit_.unknowns)))
+    if (missing + advice.freedom_to_drop <
+        std::max(few_unknowns, 0.2 * static_cast<double>(fit_.unknowns)))
       return false;
-    if (advice.higher_noise && !fit_.must_estimate()) fit_.state.found_noise = *advice.higher_noise;
+    if (advice.found_noise && !fit_.must_estimate()) fit_.state.found_noise = *advice.found_noise;
     fit_.set_x(fit_.start());
     phase_ = Phase::regularise;
     return true;
@@ -297,6 +304,7 @@ class Marquardt final : public PassSolver {
   VectorXd step_;
   double promise_ = 0;  ///< the fall of the square that the linear model expects of the step
   int flat_steps_ = 0;
+  double low_fall_ = infinity;  ///< since the residual last fell
 
   VectorXd first_norms_;
   Eigen::Index highest_rank_ = 0;

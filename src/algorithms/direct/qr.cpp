@@ -14,6 +14,7 @@ class QrSolver final : public PassSolver {
     archive("square", square_);
     archive("imbalance", imbalance_);
     archive("noise_is_hidden", noise_is_hidden_);
+    archive("lacks_least_norm", lacks_least_norm_);
     exchange(archive, "norms", norms_);
     statistics_.exchange_state(archive);
   }
@@ -53,7 +54,10 @@ class QrSolver final : public PassSolver {
     }
     std::string proof = "its residual is orthogonal to the columns";
     if (fit_.lower.size() > 0) proof += " that no bound holds";
-    if (statistics_.is_deficient()) {
+    if (lacks_least_norm_) {
+      proof += fmt::format("; the rank is {} of {}, so others may fit as well", statistics_.rank(),
+                           fit_.unknowns);
+    } else if (statistics_.is_deficient()) {
       proof += fmt::format("; the rank is {} of {}, and x is the solution {}", statistics_.rank(),
                            fit_.unknowns,
                            fit_.start().isZero(0) ? "of least norm" : "nearest to the start");
@@ -78,8 +82,12 @@ class QrSolver final : public PassSolver {
     const Advice advice = fit_.options.has_successor && fit_.regularises()
                               ? advise(factor, rhs, fit_, fit_.delta())
                               : Advice{};
-    if (advice.freedom_to_drop > 0) {
-      fit_.state.found_noise = advice.higher_noise.value_or(fit_.state.found_noise);
+    // Within bounds, the least norm is out of the factor's reach if it is ill-conditioned.
+    lacks_least_norm_ =
+        fit_.lower.size() > 0 && factor.rank() < fit_.unknowns && factor.condition() > 100;
+    if (advice.freedom_to_drop > 0 ||
+        (lacks_least_norm_ && fit_.options.has_successor && fit_.regularises())) {
+      fit_.state.found_noise = advice.found_noise.value_or(fit_.state.found_noise);
       phase_ = Phase::regularise;
       return;
     }
@@ -114,6 +122,7 @@ class QrSolver final : public PassSolver {
   double square_ = 0;
   double imbalance_ = 0;  ///< the scaled gradient over the size of what it is made of
   bool noise_is_hidden_ = false;
+  bool lacks_least_norm_ = false;
   VectorXd norms_;
   Statistics statistics_;
 };

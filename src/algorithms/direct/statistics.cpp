@@ -16,6 +16,11 @@ double spare_values(const Factor& factor, const Fit& fit) {
   return fit.options.values - static_cast<double>(factor.rank());
 }
 
+/// So many that the least-squares residual is all the evidence of the noise that is needed.
+bool has_many_spare_values(const Factor& factor, const Fit& fit) {
+  return 2 * spare_values(factor, fit) >= fit.options.values;
+}
+
 /// Where conjugate gradients from the start would meet the noise level.
 VectorXd stopped_early(const Factor& factor, const Fit& fit, double delta) {
   const Eigen::MatrixXd matrix = factor.scaled_matrix() * factor.norms.asDiagonal();
@@ -38,15 +43,15 @@ VectorXd stopped_early(const Factor& factor, const Fit& fit, double delta) {
 
 /// On a mildly ill-posed problem, early stopping may lose more signal than it keeps noise out. The
 /// two solutions then differ by more than twice the square of all the noise that least squares lets
-/// in. That square must be spread over enough directions to be near its expected value.
+/// in, and by six of its standard deviations, which takes that it is spread over a few directions.
 bool stopping_loses_signal(const Factor& factor, const Spectrum& spectrum, const Fit& fit,
                            double delta) {
-  if (!fit.is_linear || fit.lower.size() > 0 || factor.rank() < fit.unknowns ||
-      spectrum.noisy_directions() < 10)
+  const double directions = spectrum.noisy_directions();
+  if (!fit.is_linear || fit.lower.size() > 0 || factor.rank() < fit.unknowns || directions < 5)
     return false;
   const VectorXd gap = factor.solution(fit.start()) - stopped_early(factor, fit, delta);
-  return gap.squaredNorm() >
-         2 * delta * delta / fit.options.values * factor.standard_errors().squaredNorm();
+  return gap.squaredNorm() > std::max(2.0, 1 + 6 * std::sqrt(2 / directions)) * delta * delta /
+                                 fit.options.values * factor.standard_errors().squaredNorm();
 }
 
 }  // namespace
@@ -78,7 +83,9 @@ void Statistics::measure(const Factor& factor, const VectorXd& rhs, const Vector
   if (!is_unguarded || rank_ == 0 || is_plainly_sound) return;
   const Spectrum spectrum = scaled_spectrum(factor, rhs, fit_);
   const Spectrum::Filter filter = spectrum.cross_validated();
-  if (!spectrum.separates_noise(filter)) return;
+  const bool is_regression = has_many_spare_values(factor, fit_) &&
+                             static_cast<double>(rank_) - filter.kept.sum() < few_unknowns;
+  if (is_regression || !spectrum.separates_noise(filter)) return;
   noise_over_signal_ = spectrum.dropped_over_kept(filter);
   if (fit_.lower.size() == 0) return;
   // Bounds may have kept the noise out. What they let in is still at right angles to the signal.
@@ -108,34 +115,44 @@ void Statistics::attach(Attachments& attachments) const {
 Advice advise(const Factor& factor, const VectorXd& rhs, const Fit& fit, double delta) {
   if (factor.rank() == 0) return {};
   const double values = fit.options.values;
-  const Spectrum spectrum = scaled_spectrum(factor, rhs, fit);
+  const bool is_tall = has_many_spare_values(factor, fit);
+  Advice advice;
+  // The residual then tells the noise in these data better than a level can. A level far above it
+  // is the user's wish for a smoother x.
+  if (const double found = is_tall ? *estimate_noise(factor, rhs, fit) : 0; found > delta / 1.5)
+    advice.found_noise = delta = found;
+  // Early stopping works in the user's units, which for a model's parameters mean nothing.
+  const Spectrum spectrum = fit.is_linear ? Spectrum(factor, factor.norms, rhs, values)
+                                          : scaled_spectrum(factor, rhs, fit);
   Spectrum::Filter filter = spectrum.best_for(delta / std::sqrt(values));
   const Spectrum::Filter validated = spectrum.cross_validated();
   const double found = std::sqrt(validated.square / validated.freedom * values);
-  Advice advice;
-  if (found > std::max(delta, fit.noise_ceiling()) && spectrum.separates_noise(validated) &&
+  if (!is_tall && found > std::max(delta, fit.noise_ceiling()) &&
+      spectrum.separates_noise(validated) &&
       spectrum.dropped_over_kept(validated, filter) >= plainly) {
-    advice.higher_noise = found;
+    advice.found_noise = found;
     filter = validated;
+  } else if (stopping_loses_signal(factor, spectrum, fit, delta)) {
+    return {};
   }
-  if (!advice.higher_noise && stopping_loses_signal(factor, spectrum, fit, delta)) return advice;
-  // With few spare values the scaled spectrum understates what early stopping gains, so there least
+  // With few spare values the spectrum understates what early stopping gains, so there least
   // squares must also be well-conditioned, or have three digits that the noise leaves alone.
   const double length =
       factor.solution(VectorXd::Zero(fit.unknowns)).cwiseProduct(factor.norms).norm();
-  const bool is_exposed = fit.is_linear && 2 * spare_values(factor, fit) < values &&
-                          factor.condition() > 10 &&
+  const bool is_exposed = fit.is_linear && !is_tall && factor.condition() > 10 &&
                           delta / std::sqrt(values) * factor.noise_gain() > 1e-3 * length;
   if (is_exposed || spectrum.variance_over(filter) > 1.1)
     advice.freedom_to_drop = static_cast<double>(factor.rank()) - filter.kept.sum();
+  // In a regression, a few unknowns that the data hardly determines are no reason: their standard
+  // errors show it.
+  if (is_tall && fit.is_linear && advice.freedom_to_drop < few_unknowns) return {};
   return advice;
 }
 
 std::optional<double> estimate_noise(const Factor& factor, const VectorXd& rhs, const Fit& fit) {
   const double values = fit.options.values;
-  const double spare = spare_values(factor, fit);
-  // With as many spare values as that, the least-squares residual is all the evidence needed.
-  if (2 * spare >= values) return std::sqrt(factor.least_square / spare * values);
+  if (has_many_spare_values(factor, fit))
+    return std::sqrt(factor.least_square / spare_values(factor, fit) * values);
   const Spectrum spectrum(factor, factor.norms, rhs, values);
   const Spectrum::Filter filter = spectrum.cross_validated();
   if (!spectrum.separates_noise(filter)) return std::nullopt;

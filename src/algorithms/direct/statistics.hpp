@@ -29,12 +29,15 @@ class Statistics {
   double noise_over_signal_ = 0;
 };
 
+/// Fewer than this, however poorly determined, do not make a fit ill-posed.
+constexpr double few_unknowns = 3;
+
 /// What a run with a noise level should do in place of least squares.
 struct Advice {
   /// How many unknowns' worth of freedom to give up; zero if that would gain little.
   double freedom_to_drop = 0;
-  /// The norm of the noise, if the data shows it to be so far above the level that x would drown.
-  std::optional<double> higher_noise;
+  /// The norm of the noise, where the data tells it better than the level does.
+  std::optional<double> found_noise;
 };
 
 /// `rhs` is as above.

@@ -68,6 +68,10 @@ class Fit {
   /// 0 for each unknown that a bound holds against the gradient, and 1 for the others.
   [[nodiscard]] VectorXd free_at(const VectorXd& point, const VectorXd& gradient) const;
 
+  [[nodiscard]] double passes_left() const {
+    return static_cast<double>(stop.budget - state.done.steps) /
+           static_cast<double>(problem.description().equations);
+  }
   /// The relative error of x that counts as none.
   [[nodiscard]] double accuracy() const { return 5 * std::sqrt(epsilon); }
   /// The norm of the noise: as found, or else as given; 0 if unknown.
