@@ -82,6 +82,8 @@ class PluginEvaluator final : public Evaluator {
   /// Calls `take(k, column k of F_i')` at `point_`, for each k of the region.
   template <class Take>
   bool differentiate(std::size_t i, const Region& region, Take&& take) {
+    centre_.resize(shard.values_in(i));
+    if (!forward(i, point_, centre_)) return false;
     for (const Range& range : region) {
       for (std::size_t k = range.begin; k < range.end; ++k) {
         if (!find_column(i, k)) return false;
@@ -92,22 +94,42 @@ class PluginEvaluator final : public Evaluator {
   }
 
   /// Leaves it in `above_`. The width follows the unknown's size, and grows while rounding would
-  /// drown the difference, as it does for an unknown near zero.
+  /// drown the difference, as it does for an unknown near zero. It shrinks while the model bends
+  /// within it, as it does for a date.
   bool find_column(std::size_t i, std::size_t k) {
     const Bounds bounds = shard.description.bounds_of(k);
     const double own = point_.as<double>()[k];
     const double widest = 1e-4 * std::max(1.0, std::abs(own));
-    for (double width = own != 0 ? 6e-6 * std::abs(own) : 1e-12;; width *= 100) {
+    double width = own != 0 ? 6e-6 * std::abs(own) : 1e-12;
+    for (bool may_grow = true;;) {
       const auto high = sample(i, k, std::min(own + width, bounds.upper), above_);
       const auto low = sample(i, k, std::max(own - width, bounds.lower), below_);
       if (!high || !low || (*high == *low && bounds.lower < bounds.upper && width > 1e-300))
         return false;
+      const bool is_central = *high == own + width && *low == own - width;
+      if (is_central && width > 1e-12 * std::abs(own) && own != 0 && bends()) {
+        width /= 30;
+        may_grow = false;
+        continue;
+      }
       subtract(view_of(above_), view_of(below_), view_of(above_));
       const double change = squared_norm(view_of(above_));
-      if (change < 1e-16 * squared_norm(view_of(below_)) && 100 * width <= widest) continue;
+      if (may_grow && change < 1e-16 * squared_norm(view_of(below_)) && 100 * width <= widest) {
+        width *= 100;
+        continue;
+      }
       scale(view_of(above_), *high > *low ? 1 / (*high - *low) : 0);
       return true;
     }
+  }
+
+  /// Whether the second difference is over 1% of the first, and beyond a model's own rounding.
+  [[nodiscard]] bool bends() const {
+    double second = 0;
+    for (std::size_t v = 0; v < centre_.size(); ++v)
+      second += std::pow(above_[v] + below_[v] - 2 * centre_[v], 2);
+    return second > 1e-4 * squared_distance(view_of(above_), view_of(below_)) +
+                        1e-10 * squared_norm(view_of(centre_));
   }
 
   /// F_i with unknown k at `place`, or unmoved where the model fails there. Returns where it was.
@@ -129,6 +151,7 @@ class PluginEvaluator final : public Evaluator {
   Library& library_;
   Vector point_;
   Vector gradient_;
+  std::vector<double> centre_;
   std::vector<double> above_;
   std::vector<double> below_;
 };
