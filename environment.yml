@@ -11,6 +11,7 @@ dependencies:
   - ninja
   - openmpi >=5
   - hdf5
+  - hdf5-external-filter-plugins
   - libboost-devel
   - eigen
   - cli11
@@ -30,6 +31,8 @@ dependencies:
   - gtest
   - python >=3.11
   - h5py
+  - hdf5storage
+  - pandas
   - pillow
   - pytest
   - scipy

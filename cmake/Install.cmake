@@ -20,6 +20,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, libeigen3-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "openmpi-bin, libeigen3-dev, bitshuffle, hdf5-filter-plugin, hdf5-filter-plugin-blosc-serial")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, make")
 include(CPack)

@@ -7,11 +7,12 @@ build_packages=(
   libboost-serialization-dev libeigen3-dev libcli11-dev libdnnl-dev libfast-float-dev libfmt-dev
   libhwy-dev libmatio-dev libpng-dev libtiff-dev libtomlplusplus-dev
   libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+  bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial # HDF5 filters; the first has LZF too
 )
 # shellcheck disable=SC2034
 test_packages=(
   libgtest-dev dataset-fashion-mnist chromium git dpkg-dev file python3-h5py python3-pil
-  python3-pytest python3-scipy python3-tifffile
+  python3-hdf5storage python3-pandas python3-pytest python3-scipy python3-tifffile
 )
 
 # An active environment from environment.yml brings its own libraries.

@@ -33,7 +33,8 @@ void check_command(const JobArguments& arguments, std::size_t ranks);
 void status_command(const std::string& folder);
 void stop_command(const std::string& folder);
 void report_command(const std::vector<std::string>& folders, const std::string& output);
-void predict_command(const std::string& folder, const std::string& input);
+void predict_command(const std::string& folder, const std::string& input,
+                     const std::vector<std::string>& assignments);
 void pretrain_command(const JobArguments& arguments, const std::string& output, std::size_t steps);
 
 }  // namespace psgd

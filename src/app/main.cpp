@@ -41,10 +41,14 @@ struct CommandLine {
   std::size_t steps = 1500;
   std::function<void()> subcommand;
 
-  CLI::Option* add_job(CLI::App& command) {
-    command.add_option("--set", run.job.assignments, "Change one key of the job")
+  void add_set(CLI::App& command, const std::string& help) {
+    command.add_option("--set", run.job.assignments, help)
         ->type_name("section.key=VALUE")
         ->allow_extra_args(false);
+  }
+
+  CLI::Option* add_job(CLI::App& command) {
+    add_set(command, "Change one key of the job");
     return command.add_option("JOB", run.job.file, "The job, a TOML file");
   }
 
@@ -85,9 +89,10 @@ struct CommandLine {
     report.add_option("-o,--output", file,
                       "By default DIR/report.html, or comparison.html for several folders");
     CLI::App& predict = add_command("predict", "Print a trained network's predictions as CSV",
-                                    [this] { predict_command(folder, file); });
+                                    [this] { predict_command(folder, file, run.job.assignments); });
     predict.add_option("DIR", folder, "The output folder")->required();
     predict.add_option("INPUT", file, "A table or an array")->required();
+    add_set(predict, "Say how INPUT is written, as with problem.skip_lines=2");
     CLI::App& pretrain = add_command("pretrain", "Learn a subspace for the job's prior",
                                      [this] { pretrain_command(run.job, file, steps); });
     add_job(pretrain)->required();

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "base/converter.hpp"
 #include "commands.hpp"
 #include "solve/catalog.hpp"
 #include "storage/run_folder.hpp"
@@ -21,9 +22,21 @@ std::string csv_cell(std::string text, bool is_alone) {
   return quoted + '"';
 }
 
+/// What the job says of its text's encoding and marks holds here too, but not where its data
+/// begins.
+ReadOptions reading_for_input(const std::string& stored_job, const std::filesystem::path& file,
+                              const std::vector<std::string>& assignments) {
+  Values values = parse_toml(stored_job, file.string(), {});
+  for (const char* key : {"problem.header", "problem.skip_lines", "problem.delimiter"})
+    values.erase(key);
+  return ReadOptions(
+      Job::parse(Catalog::standard().schema(), to_toml(values), file, {assignments}));
+}
+
 }  // namespace
 
-void predict_command(const std::string& folder, const std::string& input) {
+void predict_command(const std::string& folder, const std::string& input,
+                     const std::vector<std::string>& assignments) {
   const std::filesystem::path file = RunFolder(folder).result();
   if (!std::filesystem::exists(file))
     throw input_error(
@@ -32,17 +45,21 @@ void predict_command(const std::string& folder, const std::string& input) {
   const StoredResult result = read_result(file);
   const Catalog& catalog = Catalog::standard();
   const Job job = Job::parse(catalog.schema(), result.job, file);
+  Source source = Source::parse(input, {});
+  source.reading = reading_for_input(result.job, file, assignments);
   const auto& predict = catalog.kind(job.kind()).predict;
   if (!predict)
     throw input_error("{}: this run solved a {} problem, whose result is no model that predicts",
                       folder, job.kind());
-  predict(
-      job, result.attachments, Source::parse(input, {}), [](const std::vector<std::string>& cells) {
+  const std::string note =
+      predict(job, result.attachments, source, [](const std::vector<std::string>& cells) {
         for (const std::string& cell : cells)
-          std::cout << csv_cell(cell, cells.size() == 1) << (&cell == &cells.back() ? '\n' : ',');
+          std::cout << csv_cell(valid_utf8(cell), cells.size() == 1)
+                    << (&cell == &cells.back() ? '\n' : ',');
       });
   if (!std::cout.flush())
     throw solver_error("the predictions could not all be written; free some space");
+  if (!note.empty()) std::cerr << valid_utf8(note) << '\n';
 }
 
 }  // namespace psgd

@@ -1,6 +1,7 @@
 #include "launch/folder_run.hpp"
 
 #include "launch/result_files.hpp"
+#include "solve/fingerprint.hpp"
 #include "solve/resume.hpp"
 
 namespace psgd {
@@ -23,7 +24,7 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
       writer_(folder_) {
   folder_.claim();
   context_.resume_place = folder_.path().string();
-  context_.identity = identify(job);
+  context_.identity = identify(job, catalog);
   if (options.fresh) return;
   context_.resume = folder_.read_newest_checkpoint(say);
   if (context_.resume) {

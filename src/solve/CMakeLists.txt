@@ -1,5 +1,5 @@
 psgd_module(solve USES psgd_algorithm psgd_kind psgd_prior
-  HIDES psgd_master psgd_worker psgd_arrays psgd_catalog_entries)
+  HIDES psgd_master psgd_worker psgd_arrays psgd_catalog_entries external::xxhash)
 
 # What the catalog lists: every kind, algorithm and prior, each a folder with a module of its name.
 add_library(psgd_catalog_entries INTERFACE)

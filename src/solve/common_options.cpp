@@ -1,12 +1,16 @@
 #include "solve/common_options.hpp"
 
+#include <iterator>
+
+#include "options/read_options.hpp"
+
 namespace psgd {
 
 std::vector<Option> common_options(const CatalogNames& names) {
   using namespace form;
   using namespace limits;
   // clang-format off
-  return {
+  std::vector<Option> options{
     {"problem.kind", 0, names.kinds, any, "(required)", "What the equations are."},
     {"problem.start", number | file | list, {}, any, "(zero, or the kind's)", "The first iterate: one value, or one for each unknown."},
     {"problem.truth", file, {"shepp-logan"}, any, "", "The exact solution, for an error history and for `[simulate]`. It never steers the run."},
@@ -43,6 +47,9 @@ std::vector<Option> common_options(const CatalogNames& names) {
     {"output.history_every", number, {}, positive, "(1, growing to 2% of a long run)", "Epochs between evaluations, at which the stopping rules are checked."},
   };
   // clang-format on
+  const auto after_problem = std::ranges::find(options, "prior.kind", &Option::key);
+  std::ranges::copy(reading_keys(), std::inserter(options, after_problem));
+  return options;
 }
 
 }  // namespace psgd

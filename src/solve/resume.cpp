@@ -1,6 +1,7 @@
 #include "solve/resume.hpp"
 
 #include "base/text.hpp"
+#include "solve/fingerprint.hpp"
 
 namespace psgd {
 namespace {
@@ -23,7 +24,14 @@ void pass_to_successor(Checkpoint& stored, const Setup& setup) {
 
 void require_same_job(const Checkpoint& stored, const Job& job, const Identity& identity,
                       const std::string& place) {
-  const auto changes = differences(stored.identity, stored.job, identity, job);
+  Identity comparable = identity;
+  for (auto& [key, entry] : comparable) {
+    const auto before = stored.identity.find(key);
+    if (before != stored.identity.end() && before->second != entry &&
+        before->second == identity_by_files(job, key))
+      entry = before->second;
+  }
+  const auto changes = differences(stored.identity, stored.job, comparable, job);
   if (changes.empty()) return;
   throw input_error(
       "{}: this holds a run of another job: {}; undo the change, choose another folder with --out, "

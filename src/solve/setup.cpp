@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "arrays/array_source.hpp"
 #include "base/text.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/phantom.hpp"
@@ -24,6 +25,16 @@ Vector read_truth(const Job& job, const Description& description) {
   for (std::size_t first = 0; first < truth.size(); first += image.size())
     copy(view_of(image), truth[{first, first + image.size()}]);
   return truth;
+}
+
+void note_dialects(const Job& job, Problem& problem) {
+  for (const auto& entry : job.values()) {
+    const Option& option = *job.declaration(entry.first);
+    if (!option.takes(form::file) || option.takes(form::table | form::whole_file)) continue;
+    const auto source = job.source(entry.first);
+    if (const auto line = source ? dialect_of(*source) : std::nullopt)
+      problem.notes.push_back(*line);
+  }
 }
 
 /// The name of the method, with the reason for a choice in the notes.
@@ -53,6 +64,7 @@ std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
   const Prior* prior = catalog.prior_of(job);
   auto draft = catalog.kind(job.kind()).load(choices, collective);
   Problem& problem = draft->problem;
+  if (collective.is_root) note_dialects(job, problem);
   choose_bounds(choices, draft->description);
   if (prior != nullptr && draft->description.bounds_of_each)
     throw job.error_at(

@@ -6,6 +6,7 @@
 #include "numerics/kernels.hpp"
 #include "protocol/simulated_transport.hpp"
 #include "protocol/thread_transport.hpp"
+#include "solve/fingerprint.hpp"
 #include "solve/resume.hpp"
 #include "solve/summarise.hpp"
 #include "worker/worker.hpp"
@@ -93,7 +94,7 @@ class ServerRun final : public Run {
   }
 
   [[nodiscard]] Checkpoint checkpoint() const override {
-    if (!identity_) identity_ = identify(job_);
+    if (!identity_) identity_ = identify(job_, *context_.catalog);
     return {.state = state_,
             .algorithm = setup_.method,
             .algorithm_state = server_->algorithm_state(),
@@ -123,7 +124,7 @@ struct Members {
 void load_member(const Job& job, Context& context, Collective& collective, Members& members) {
   std::string kept;
   if (collective.is_root && context.resume) {
-    if (!context.identity) context.identity = identify(job);
+    if (!context.identity) context.identity = identify(job, *context.catalog);
     require_same_job(*context.resume, job, *context.identity, context.resume_place);
     kept = kept_defaults(*context.resume, collective.share.count, *context.catalog);
   }

@@ -14,19 +14,35 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
+/// A vector's values in the order of x.
+std::vector<double> placed(const std::vector<double>& values, const Description& description) {
+  std::vector<double> x(values.size());
+  for (std::size_t k = 0; k < x.size(); ++k) x[description.place_of(k)] = values[k];
+  return x;
+}
+
+Vector placed(Vector values, const ArraySource& array, const Description& description) {
+  if (!description.fills_by_columns || !array.is_vector()) return values;
+  const std::vector<double> x = placed(to_doubles(values), description);
+  return converted(view_of(x), values.precision());
+}
+
 std::unique_ptr<ArraySource> open_unknowns(const Source& source, const Description& description) {
   auto array = open_array(source);
   const bool is_flat = array->is_vector() || description.shape.size() == 1;
   if (element_count(array->shape) != description.unknowns ||
       (!is_flat && squeezed(array->shape) != squeezed(description.shape))) {
-    throw input_error("{}: has the shape {}, but the unknown has {}", array->label,
-                      format_shape(array->shape), format_shape(description.shape));
+    throw input_error("{}: has the shape {}, but the unknown has {}{}", array->label,
+                      format_shape(array->shape), format_shape(description.shape),
+                      misreading_hint(array->shape, description.unknowns));
   }
   return array;
 }
 
 /// Empty unless the job has a list at `key`.
-std::vector<double> listed_values(const Job& job, const std::string& key, std::size_t unknowns) {
+std::vector<double> listed_values(const Job& job, const std::string& key,
+                                  const Description& description) {
+  const std::size_t unknowns = description.unknowns;
   if (!job.given(key) || !job.values().at(key).is_list) return {};
   std::vector<double> values = job.numbers(key);
   if (values.size() != unknowns || job.list(key).size() != unknowns) {
@@ -34,16 +50,16 @@ std::vector<double> listed_values(const Job& job, const std::string& key, std::s
                        fmt::format("it lists {}, but there are {}; give a number for each",
                                    counted(values.size(), "number"), counted(unknowns, "unknown")));
   }
-  return values;
+  return placed(values, description);
 }
 
 /// Empty unless the job has a bound for each unknown at `key`.
 std::vector<double> bounds_at(const Job& job, const std::string& key,
                               const Description& description) {
   const auto source = job.source(key);
-  if (!source) return listed_values(job, key, description.unknowns);
+  if (!source) return listed_values(job, key, description);
   const auto array = open_unknowns(*source, description);
-  return to_doubles(array->read(whole_box(array->shape), Precision::f64));
+  return to_doubles(placed(array->read_all(Precision::f64), *array, description));
 }
 
 void require_room(const Job& job, Bounds bounds, const std::string& whose) {
@@ -57,7 +73,8 @@ void require_room(const Job& job, Bounds bounds, const std::string& whose) {
 }  // namespace
 
 Vector read_unknowns(const Source& source, const Description& description) {
-  return open_unknowns(source, description)->read_finite(description.precision);
+  const auto array = open_unknowns(source, description);
+  return placed(array->read_finite(description.precision), *array, description);
 }
 
 void choose_bounds(Choices& choices, Description& description) {
@@ -89,7 +106,7 @@ void choose_bounds(Choices& choices, Description& description) {
 
 void choose_start(const Job& job, Problem& problem) {
   problem.start = [own = std::move(problem.start), source = job.source("problem.start"),
-                   list = listed_values(job, "problem.start", problem.description().unknowns),
+                   list = listed_values(job, "problem.start", problem.description()),
                    level = job.number("problem.start"), description = problem.description()] {
     Vector x = source          ? read_unknowns(*source, description)
                : !list.empty() ? converted(view_of(list), description.precision)

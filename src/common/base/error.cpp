@@ -2,7 +2,12 @@
 
 #include <new>
 
+#include "base/converter.hpp"
+
 namespace psgd {
+
+Error::Error(ExitCode exit_code, const std::string& message)
+    : std::runtime_error(valid_utf8(message)), code(exit_code) {}
 
 Error current_error() {
   try {

@@ -21,8 +21,7 @@ enum class ExitCode : int {
 /// A failure whose message is written for the user.
 class Error : public std::runtime_error {
  public:
-  Error(ExitCode exit_code, const std::string& message)
-      : std::runtime_error(message), code(exit_code) {}
+  Error(ExitCode exit_code, const std::string& message);
 
   ExitCode code;
   /// When several ranks fail at once, the error with the lowest position in the input is shown.

@@ -53,7 +53,10 @@ std::string counted(std::size_t count, std::string_view noun) {
 
 std::string excerpt(std::string_view text) {
   constexpr std::size_t most = 60;
-  std::string shown(text.substr(0, most));
+  std::size_t end = std::min(most, text.size());
+  while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U)
+    --end;  // within a character
+  std::string shown(text.substr(0, end));
   std::ranges::replace_if(
       shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
   return text.size() > most ? shown + "..." : shown;

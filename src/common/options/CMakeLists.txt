@@ -1,1 +1,1 @@
-psgd_module(options USES psgd_numerics HIDES tomlplusplus::tomlplusplus external::xxhash)
+psgd_module(options USES psgd_numerics HIDES tomlplusplus::tomlplusplus )

@@ -1,51 +1,9 @@
 #include "options/identity.hpp"
 
-#include <xxhash.h>
-
-#include <fstream>
 #include <set>
 
 namespace psgd {
 namespace {
-
-constexpr std::string_view content_mark = "xxh3:";
-
-XXH64_hash_t hash_of(const MemoryArray& array) {
-  XXH64_hash_t hash = 0;
-  for (const auto bytes :
-       {std::as_bytes(std::span(array.shape)), std::as_bytes(array.row_starts),
-        std::as_bytes(array.columns), std::span(array.values.bytes, array.values.byte_count())})
-    hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
-  return hash;
-}
-
-std::string fingerprint(const Source& source) {
-  if (source.array) return fmt::format("{}{:016x}:", content_mark, hash_of(*source.array));
-  XXH64_hash_t hash = 0;
-  std::vector<char> buffer(1U << 18U);
-  for (const auto& file : source.files()) {
-    std::ifstream stream(file, std::ios::binary);
-    if (!stream) throw input_error("{}: cannot be read; check its permissions", file.string());
-    while (stream.read(buffer.data(), std::ssize(buffer)).gcount() > 0) {
-      hash = XXH3_64bits_withSeed(buffer.data(), stream.gcount(), hash);
-    }
-  }
-  return fmt::format("{}{:016x}:{}", content_mark, hash, source.member);
-}
-
-/// The keys of an open table are not declared, so any text that names a file counts as an input.
-std::string identify_undeclared(Value value) {
-  bool has_file = false;
-  for (Scalar& item : value.items) {
-    const auto* text = std::get_if<std::string>(&item);
-    if (text == nullptr) continue;
-    const Source source = Source::parse(*text, value.base);
-    if (std::error_code ignored; !std::filesystem::is_regular_file(source.path, ignored)) continue;
-    item = fingerprint(source);
-    has_file = true;
-  }
-  return (has_file ? std::string(content_mark) : "") + to_toml(value);
-}
 
 /// What the user wrote, or else the default; empty if there is neither.
 std::string effective(const std::string& key, const Identity& identity, const Values& resolved) {
@@ -58,22 +16,6 @@ std::string effective(const std::string& key, const Identity& identity, const Va
 bool may_change(std::string_view key) {
   return key.starts_with("parallel.") || key.starts_with("output.") || key == "stop.epochs" ||
          key == "stop.steps" || key == "stop.wall_time";
-}
-
-Identity identify(const Job& job) {
-  Identity identity;
-  for (const auto& [key, value] : job.values()) {
-    if (value.place.empty()) continue;
-    const Option* option = job.declaration(key);
-    if (option->is_open_table()) {
-      identity[key] = identify_undeclared(value);
-    } else if ((option->forms & form::file) != 0 && job.source(key)) {
-      identity[key] = fingerprint(*job.source(key));
-    } else {
-      identity[key] = to_toml(value);
-    }
-  }
-  return identity;
 }
 
 std::vector<std::string> differences(const Identity& stored, const std::string& stored_job,

@@ -12,11 +12,11 @@ namespace psgd {
 /// place of its path, so that folders may move.
 using Identity = std::map<std::string, std::string>;
 
+/// Begins an entry that stands for content.
+constexpr std::string_view content_mark = "xxh3:";
+
 /// Whether a key may differ between two launches of one run.
 bool may_change(std::string_view key);
-
-/// Reads every input once.
-Identity identify(const Job& job);
 
 /// A phrase for each change that forbids resuming. `stored_job` is the stored run's resolved job.
 std::vector<std::string> differences(const Identity& stored, const std::string& stored_job,

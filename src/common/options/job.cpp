@@ -164,7 +164,9 @@ std::optional<Source> Job::source(std::string_view key) const {
   const auto name = text(key);
   if (!name || std::ranges::count(declaration(key)->words, *name) != 0) return std::nullopt;
   if (find(key)->array) return Source{.path = key, .array = find(key)->array};
-  return Source::parse(*name, find(key)->base);
+  Source source = Source::parse(*name, find(key)->base);
+  source.reading = ReadOptions(*this);
+  return source;
 }
 
 std::vector<Scalar> Job::list(std::string_view key) const {

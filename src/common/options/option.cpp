@@ -29,21 +29,20 @@ std::string describe(const Limits& limits) {
 }
 
 bool accept(const Option& option, Scalar& item) {
-  const auto takes = [&](unsigned forms) { return (option.forms & forms) != 0; };
   if (const auto* flag = std::get_if<bool>(&item))
-    return takes(form::flag) || (takes(form::off) && !*flag);
-  if (takes(form::duration)) return within(seconds_in(item).value_or(-1), option.limits);
+    return option.takes(form::flag) || (option.takes(form::off) && !*flag);
+  if (option.takes(form::duration)) return within(seconds_in(item).value_or(-1), option.limits);
   if (auto* text = std::get_if<std::string>(&item)) {
     std::string word = lower_case(trim(*text));
     std::ranges::replace(word, '_', '-');
     if (std::ranges::count(option.words, word) == 0)
-      return takes(form::file | form::text) && !text->empty();
+      return option.takes(form::file | form::text) && !text->empty();
     *text = word;
     return true;
   }
   const double value = *number_in(item);
-  if (!takes(form::number | form::integer) || !within(value, option.limits)) return false;
-  if (takes(form::number) || std::holds_alternative<std::int64_t>(item)) return true;
+  if (!option.takes(form::number | form::integer) || !within(value, option.limits)) return false;
+  if (option.takes(form::number) || std::holds_alternative<std::int64_t>(item)) return true;
   if (value != std::floor(value) || std::abs(value) > 9e18) return false;
   item = static_cast<std::int64_t>(value);
   return true;
@@ -53,24 +52,24 @@ bool accept(const Option& option, Scalar& item) {
 
 std::string Option::expected() const {
   std::vector<std::string> ways;
-  if ((forms & form::flag) != 0) ways.emplace_back("true or false");
-  if ((forms & form::integer) != 0) ways.push_back("a whole number" + describe(limits));
-  if ((forms & form::number) != 0) ways.push_back("a number" + describe(limits));
-  if ((forms & form::duration) != 0) ways.emplace_back(R"(a duration such as "90s" or "23h50m")");
-  if ((forms & form::file) != 0) ways.emplace_back("a file");
-  if ((forms & form::text) != 0) ways.emplace_back("text");
+  if (takes(form::flag)) ways.emplace_back("true or false");
+  if (takes(form::integer)) ways.push_back("a whole number" + describe(limits));
+  if (takes(form::number)) ways.push_back("a number" + describe(limits));
+  if (takes(form::duration)) ways.emplace_back(R"(a duration such as "90s" or "23h50m")");
+  if (takes(form::file)) ways.emplace_back("a file");
+  if (takes(form::text)) ways.emplace_back("text");
   for (const std::string& word : words) ways.push_back('"' + word + '"');
-  if ((forms & form::off) != 0) ways.emplace_back("false");
-  if ((forms & form::list) != 0) ways.emplace_back("a list of such");
+  if (takes(form::off)) ways.emplace_back("false");
+  if (takes(form::list)) ways.emplace_back("a list of such");
   if (is_open_table()) ways.emplace_back("a table");
   if (ways.size() == 1) return ways.front();
   return fmt::format("{} or {}", fmt::join(ways.begin(), ways.end() - 1, ", "), ways.back());
 }
 
 bool Option::normalise(Value& value) const {
-  if (value.array) return (forms & form::file) != 0;
+  if (value.array) return takes(form::file);
   if (is_open_table()) return true;
-  return ((forms & form::list) != 0 || !value.is_list) &&
+  return (takes(form::list) || !value.is_list) &&
          std::ranges::all_of(value.items, [&](Scalar& item) { return accept(*this, item); });
 }
 

@@ -22,6 +22,9 @@ enum : unsigned {
   text = 1U << 6U,
   list = 1U << 7U,        ///< also a list of the other forms
   open_table = 1U << 8U,  ///< any keys and values, in their own letter case
+  // A file holds one array, unless one of these is set as well.
+  table = 1U << 9U,        ///< it may have names and words
+  whole_file = 1U << 10U,  ///< it has a format of its own
 };
 }  // namespace form
 
@@ -57,6 +60,7 @@ struct Option {
   [[nodiscard]] bool applies_to(std::string_view kind) const {
     return kinds.empty() || kind.empty() || std::ranges::count(kinds, kind) != 0;
   }
+  [[nodiscard]] bool takes(unsigned any_of) const { return (forms & any_of) != 0; }
   [[nodiscard]] bool has_fixed_default() const { return !fallback.empty() && fallback[0] != '('; }
   [[nodiscard]] bool is_open_table() const { return forms == form::open_table; }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "options/inputs.hpp"
+#include "options/read_options.hpp"
 
 namespace psgd {
 
@@ -14,6 +15,7 @@ struct Source {
   std::filesystem::path path;  ///< of an array in memory, its key
   std::string member;
   std::optional<MemoryArray> array;
+  ReadOptions reading;
 
   /// Splits "file.h5:/path" at the colon that follows an existing file.
   static Source parse(const std::string& text, const std::filesystem::path& base);

@@ -54,6 +54,28 @@ void flatten(const toml::table& table, const std::string& prefix, const Value& o
   }
 }
 
+/// The parser goes one call deeper for each part of a key, with no limit of its own.
+void require_short_keys(std::string_view text, const std::string& source) {
+  constexpr int most_parts = 16;
+  int parts = 1;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '#') {
+      at = std::min(text.find('\n', at), text.size()) - 1;
+    } else if (c == '"' || c == '\'') {
+      const std::string quote(text.substr(at, 3) == std::string(3, c) ? 3 : 1, c);
+      for (at += quote.size(); at < text.size() && text.substr(at, quote.size()) != quote; ++at)
+        at += c == '"' && text[at] == '\\' ? 1 : 0;
+      while (quote.size() == 3 && at + 1 < text.size() && text[at + 1] == c) ++at;
+    } else if (c == '=' || c == ',' || c == '\n') {
+      parts = 1;
+    } else if (c == '.' && ++parts > most_parts) {
+      throw input_error("{}:{}: a key has more than {} dotted parts; shorten it", source,
+                        1 + std::ranges::count(text.substr(0, at), '\n'), most_parts);
+    }
+  }
+}
+
 std::string toml_string(std::string_view text) {
   std::string out = "\"";
   for (const char c : text) {
@@ -117,6 +139,7 @@ std::optional<double> seconds_in(const Scalar& scalar) {
 
 Values parse_toml(std::string_view text, const std::string& source,
                   const std::filesystem::path& base) {
+  require_short_keys(text, source);
   toml::table table;
   try {
     table = toml::parse(text);

@@ -22,8 +22,21 @@ struct Description {
 
   /// Whether a shape of three axes is rows × columns × channels, and not slices × rows × columns.
   bool has_channels = false;
+  /// Whether the user's vectors fill the shape by columns. x itself is always by rows.
+  bool fills_by_columns = false;
   /// Whether a routine evaluation estimates the residual from a sample of the equations.
   bool samples_residual = false;
+
+  /// Where the k-th value of a user's vector stands in x.
+  [[nodiscard]] std::size_t place_of(std::size_t k) const {
+    if (!fills_by_columns) return k;
+    std::size_t place = 0;
+    for (const std::size_t size : shape) {
+      place = place * size + k % size;
+      k /= size;
+    }
+    return place;
+  }
 
   [[nodiscard]] Bounds bounds_of(std::size_t unknown) const {
     return bounds_of_each ? (*bounds_of_each)[unknown] : bounds;

@@ -48,7 +48,7 @@ Error ArraySource::not_finite_at(std::size_t flat_index) const {
 }
 
 Vector ArraySource::read_finite(Precision precision) {
-  Vector values = read(whole_box(shape), precision);
+  Vector values = read_all(precision);
   values.view().visit([&](auto all) {
     const auto bad = std::ranges::find_if(all, [](auto value) { return !std::isfinite(value); });
     if (bad != all.end()) throw not_finite_at(bad - all.begin());
@@ -74,12 +74,20 @@ void ArraySource::for_each_entry(const EntryAction& action) {
   }
 }
 
+std::string_view misreading_hint(const Shape& shape, std::size_t count) {
+  if (shape == Shape{count + 1}) return "; if its first line is a name, set problem.header = true";
+  if (shape == Shape{count, 2})
+    return R"(; if it has decimal commas, set problem.decimal = "comma")";
+  return "";
+}
+
 std::vector<double> read_list(const Source& source, std::size_t count, std::string_view what) {
   const auto array = open_array(source);
   if (!array->is_vector() || element_count(array->shape) != count) {
     throw input_error(
-        "{}: has the shape {}, but must be a row or a column of {} values, one for each {}",
-        array->label, format_shape(array->shape), count, what);
+        "{}: has the shape {}, but must be a row or a column of {} values, one for each {}{}",
+        array->label, format_shape(array->shape), count, what,
+        misreading_hint(array->shape, count));
   }
   return to_doubles(array->read_finite(Precision::f64));
 }

@@ -25,6 +25,7 @@ class ArraySource {
   /// Row-major. A box that cannot fit in memory is refused before anything is allocated.
   Vector read(const Box& box, Precision precision);
   Vector read_rows(Range rows, Precision precision);
+  Vector read_all(Precision precision) { return read(whole_box(shape), precision); }
   /// All of it; a value that is not finite is an error.
   Vector read_finite(Precision precision);
 
@@ -33,8 +34,10 @@ class ArraySource {
   virtual void for_each_entry(const EntryAction& action);
   /// How many entries a sparse format stores.
   [[nodiscard]] virtual std::optional<double> stored_entries() const { return std::nullopt; }
-  /// The unit, if the file states one.
-  [[nodiscard]] virtual std::optional<std::string> unit() const { return std::nullopt; }
+  /// Text that the file attaches to the array.
+  [[nodiscard]] virtual std::optional<std::string> attribute(const std::string& /*name*/) const {
+    return std::nullopt;
+  }
 
   /// Whether at most one axis is longer than 1.
   [[nodiscard]] bool is_vector() const;
@@ -49,10 +52,19 @@ class ArraySource {
 /// Tells the format by the file's content.
 std::unique_ptr<ArraySource> open_array(const Source& source);
 
+/// Ends the message for an array that should have `count` values, if text may be the cause.
+std::string_view misreading_hint(const Shape& shape, std::size_t count);
+
 /// A row or a column of `count` finite values; `what` says what each stands for.
 std::vector<double> read_list(const Source& source, std::size_t count, std::string_view what);
 
-/// Whether this is an HDF5 file with the named dataset.
+/// For a text file, the line that tells the user how it is read.
+std::optional<std::string> dialect_of(const Source& source);
+
+/// Whether this is an HDF5 file with the named dataset, or with a broken link in its place.
 bool has_dataset(const Source& source, const std::string& name);
+
+/// An HDF5 dataset that holds one text.
+std::optional<std::string> read_word(const Source& source);
 
 }  // namespace psgd

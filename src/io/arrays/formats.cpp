@@ -31,16 +31,17 @@ std::unique_ptr<ArraySource> open_array(const Source& source) {
   if (format == Format::memory) return open_memory(source);
   if (format == Format::npz) return open_npz(source);
   if (format == Format::hdf5) return open_hdf5(source);
-  if (format == Format::matlab) return open_matlab(source);
+  if (format == Format::matlab)
+    return Hdf5File::is_hdf5(source.path) ? open_matlab_73(source) : open_matlab(source);
   if (!source.member.empty())
     throw input_error("{}: this file holds one array with no name; remove \":{}\"",
                       source.path.string(), source.member);
   if (format == Format::npy) return open_npy(open_stream(source.path));
   if (format == Format::idx) return open_idx(source.path);
-  if (format == Format::matrix_market) return open_matrix_market(source.path);
-  if (format == Format::png) return open_png(source.path);
-  if (format == Format::tiff) return open_tiff(source.path);
-  return format == Format::images ? open_images(source) : open_text_array(source.path);
+  if (format == Format::matrix_market) return open_matrix_market(source);
+  if (format == Format::png) return open_png(source);
+  if (format == Format::tiff) return open_tiff(source);
+  return format == Format::images ? open_images(source) : open_text_array(source);
 }
 
 std::string choose_member(const Source& source, const std::vector<std::string>& members) {
@@ -52,6 +53,12 @@ std::string choose_member(const Source& source, const std::vector<std::string>& 
                       source.path.filename().string(), listed(members));
   throw input_error("{}: there is no array {}; the file has: {}", file, source.member,
                     listed(members));
+}
+
+Error stored_pixels_doubt(const std::string& label, const std::string& cause) {
+  return input_error(
+      R"({}: {}; save the true values, or set problem.pixels = "stored" to take the samples as they are)",
+      label, cause);
 }
 
 Error complex_data_error(const std::string& label) {

@@ -28,13 +28,14 @@ Format format_of(const Source& source);
 std::unique_ptr<ArraySource> open_npy(std::unique_ptr<ByteStream> stream);
 std::unique_ptr<ArraySource> open_npz(const Source& source);
 std::unique_ptr<ArraySource> open_idx(const std::filesystem::path& path);
-std::unique_ptr<ArraySource> open_matrix_market(const std::filesystem::path& path);
+std::unique_ptr<ArraySource> open_matrix_market(const Source& source);
 std::unique_ptr<ArraySource> open_hdf5(const Source& source);
 std::unique_ptr<ArraySource> open_matlab(const Source& source);
-std::unique_ptr<ArraySource> open_png(const std::filesystem::path& path);
-std::unique_ptr<ArraySource> open_tiff(const std::filesystem::path& path);
+std::unique_ptr<ArraySource> open_matlab_73(const Source& source);
+std::unique_ptr<ArraySource> open_png(const Source& source);
+std::unique_ptr<ArraySource> open_tiff(const Source& source);
 std::unique_ptr<ArraySource> open_images(const Source& source);
-std::unique_ptr<ArraySource> open_text_array(const std::filesystem::path& path);
+std::unique_ptr<ArraySource> open_text_array(const Source& source);
 
 std::unique_ptr<ArraySource> open_memory(const Source& source);
 
@@ -42,5 +43,7 @@ std::unique_ptr<ArraySource> open_memory(const Source& source);
 std::string choose_member(const Source& source, const std::vector<std::string>& members);
 
 [[nodiscard]] Error complex_data_error(const std::string& label);
+/// For an image whose samples stand for values that cannot be worked out.
+[[nodiscard]] Error stored_pixels_doubt(const std::string& label, const std::string& cause);
 
 }  // namespace psgd

@@ -7,14 +7,16 @@ namespace {
 /// Images of one shape, a file each, stacked along a new first axis.
 class ImageStack final : public ArraySource {
  public:
-  ImageStack(const std::string& name, Shape stack_shape, std::vector<std::filesystem::path> files)
-      : ArraySource(name, std::move(stack_shape)), files_(std::move(files)) {}
+  ImageStack(const Source& source, Shape stack_shape, std::vector<std::filesystem::path> files)
+      : ArraySource(source.label(), std::move(stack_shape)),
+        files_(std::move(files)),
+        reading_(source.reading) {}
 
   void fill_box(const Box& box, MutableView out) override {
     const Shape expected(shape.begin() + 1, shape.end());
     const std::size_t size = out.size / box[0].size();
     for (std::size_t k = 0; k < box[0].size(); ++k) {
-      const auto image = open_array({files_[box[0].begin + k], ""});
+      const auto image = open_array({.path = files_[box[0].begin + k], .reading = reading_});
       if (image->shape != expected) {
         throw input_error("{}: has the shape {}, but {} has {}; use a pattern that leaves it out",
                           image->label, format_shape(image->shape), files_[0].filename().string(),
@@ -26,17 +28,18 @@ class ImageStack final : public ArraySource {
 
  private:
   std::vector<std::filesystem::path> files_;
+  ReadOptions reading_;
 };
 
 }  // namespace
 
 std::unique_ptr<ArraySource> open_images(const Source& source) {
   std::vector<std::filesystem::path> files = source.files();
-  auto first = open_array({files.front(), ""});
+  auto first = open_array({.path = files.front(), .reading = source.reading});
   if (files.size() == 1) return first;
   Shape shape = first->shape;
   shape.insert(shape.begin(), files.size());
-  return std::make_unique<ImageStack>(source.label(), shape, std::move(files));
+  return std::make_unique<ImageStack>(source, shape, std::move(files));
 }
 
 }  // namespace psgd

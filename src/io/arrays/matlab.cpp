@@ -1,4 +1,5 @@
 #include <matio.h>
+#include <zlib.h>
 
 #include <bit>
 #include <map>
@@ -49,50 +50,58 @@ Element element_of(matio_types type) {
   return {kind, Mat_SizeOf(type), std::endian::native == std::endian::big};
 }
 
-/// matio fills in what a truncated version 5 file lacks. Each variable there begins with its
-/// length.
-bool is_cut_short(const std::filesystem::path& path) {
-  const auto stream = open_stream(path);
-  const Element word{'u', 4, stream->read_text(128).ends_with("MI")};
+/// Where each variable of a version 5 file lies; it begins with its type and length.
+struct Stored {
+  bool is_compressed;
+  std::uint64_t offset;
+  std::uint64_t length;
+};
+
+std::vector<Stored> stored_variables(ByteStream& stream) {
+  const Element word{'u', 4, stream.read_text(128).ends_with("MI")};
+  std::vector<Stored> found;
   std::uint64_t offset = 128;
-  for (std::string tag; (tag = stream->read_text(8)).size() == 8; stream->seek(offset)) {
+  for (std::string tag; (tag = stream.read_text(8)).size() == 8; stream.seek(offset)) {
     std::vector<double> type_and_length(2);
     word.convert(tag.data(), view_of(type_and_length));
-    offset += 8 + static_cast<std::uint64_t>(type_and_length[1]);
+    found.push_back({type_and_length[0] == double{MAT_T_COMPRESSED}, offset + 8,
+                     static_cast<std::uint64_t>(type_and_length[1])});
+    offset += 8 + found.back().length;
   }
-  return offset > stream->size().value_or(offset);
+  return found;
 }
 
-class MatlabSparse final : public SparseArray {
- public:
-  MatlabSparse(const std::string& name, Variable owner, const matvar_t& variable)
-      : SparseArray(name, shape_of(variable)), owner_(std::move(owner)), variable_(variable) {}
-
-  [[nodiscard]] std::optional<double> stored_entries() const override {
-    return variable_.data == nullptr ? 0 : sparse().ndata;
-  }
-
-  void for_each_entry(const EntryAction& action) override {
-    if (stored_entries() == 0) return;
-    std::vector<double> values(std::min(sparse().ndata, sparse().nir));
-    element_of(variable_.data_type).convert(static_cast<char*>(sparse().data), view_of(values));
-    for (std::size_t column = 0; column + 1 < sparse().njc; ++column) {
-      for (std::size_t k = sparse().jc[column]; k < sparse().jc[column + 1]; ++k) {
-        if (k >= values.size())
-          throw input_error("{}: has fewer entries than its header says; save it again", label);
-        emit(action, sparse().ir[k], static_cast<double>(column), values[k]);
-      }
+/// matio stops before the checksum at the end of a compressed variable.
+bool has_right_checksum(ByteStream& stream, const Stored& variable) {
+  z_stream state{};
+  int status = inflateInit(&state);
+  std::vector<Bytef> unused(1U << 16U);
+  std::string piece;
+  stream.seek(variable.offset);
+  while (status == Z_OK) {
+    if (state.avail_in == 0) {
+      piece = stream.read_text(
+          std::min<std::uint64_t>(unused.size(), variable.length - state.total_in));
+      state.next_in = reinterpret_cast<Bytef*>(piece.data());
+      state.avail_in = static_cast<uInt>(piece.size());
     }
+    state.next_out = unused.data();
+    state.avail_out = static_cast<uInt>(unused.size());
+    status = inflate(&state, Z_NO_FLUSH);
   }
+  inflateEnd(&state);
+  return status == Z_STREAM_END;
+}
 
- private:
-  [[nodiscard]] const mat_sparse_t& sparse() const {
-    return *static_cast<const mat_sparse_t*>(variable_.data);
-  }
-
-  Variable owner_;
-  const matvar_t& variable_;
-};
+CompressedColumns columns_of(const matvar_t& variable) {
+  if (variable.data == nullptr) return {};
+  const auto& sparse = *static_cast<const mat_sparse_t*>(variable.data);
+  CompressedColumns matrix{.starts = {sparse.jc, sparse.jc + sparse.njc},
+                           .rows = {sparse.ir, sparse.ir + sparse.nir},
+                           .values = std::vector<double>(sparse.ndata)};
+  element_of(variable.data_type).convert(static_cast<char*>(sparse.data), view_of(matrix.values));
+  return matrix;
+}
 
 }  // namespace
 
@@ -106,14 +115,23 @@ std::unique_ptr<ArraySource> open_matlab(const Source& source) {
   const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(
       Mat_Open(source.path.c_str(), MAT_ACC_RDONLY), Mat_Close);
   if (!file) throw damaged();
+  // matio fills in what a truncated file lacks.
+  const auto stream = open_stream(source.path);
+  const std::vector<Stored> stored = stored_variables(*stream);
   logged_fault() = "its last variable is cut short";
-  if (Mat_GetVersion(file.get()) == MAT_FT_MAT5 && is_cut_short(source.path)) throw damaged();
+  if (!stored.empty() && stored.back().offset + stored.back().length > stream->size().value_or(0))
+    throw damaged();
 
   std::map<std::string, double> sizes;
   std::vector<std::string> names;
-  while (const Variable info{Mat_VarReadNextInfo(file.get()), Mat_VarFree}) {
+  std::map<std::string, Stored> places;
+  for (const Stored& place : stored) {
+    const Variable info{Mat_VarReadNextInfo(file.get()), Mat_VarFree};
+    // The content of strings, tables and other objects is a matrix with no name.
+    if (!info || info->name == nullptr || info->name[0] == '\0') continue;
+    places.emplace(info->name, place);
     std::map<std::string, matvar_t*> found;
-    collect(info.get(), info->name == nullptr ? "" : info->name, found);
+    collect(info.get(), info->name, found);
     for (const auto& [name, variable] : found) {
       names.push_back(name);
       if (variable->class_type == MAT_C_SPARSE) continue;
@@ -127,6 +145,10 @@ std::unique_ptr<ArraySource> open_matlab(const Source& source) {
   const std::string label = source.path.string() + ":" + name;
   require_memory(sizes[top], label);
 
+  logged_fault() = "a checksum is wrong";
+  if (!places.contains(top) ||
+      (places.at(top).is_compressed && !has_right_checksum(*stream, places.at(top))))
+    throw damaged();
   logged_fault().clear();
   Mat_Rewind(file.get());
   const Variable whole(Mat_VarRead(file.get(), top.c_str()), Mat_VarFree);
@@ -136,7 +158,7 @@ std::unique_ptr<ArraySource> open_matlab(const Source& source) {
   const matvar_t& variable = *found.at(name);
   if (variable.isComplex != 0) throw complex_data_error(label);
   if (variable.class_type == MAT_C_SPARSE && variable.rank == 2)
-    return std::make_unique<MatlabSparse>(label, whole, variable);
+    return sparse_array(label, shape_of(variable), columns_of(variable));
   return std::make_unique<RawArray>(
       memory_stream(label, whole, variable.data, variable.data == nullptr ? 0 : variable.nbytes), 0,
       element_of(variable.data_type), shape_of(variable), true);

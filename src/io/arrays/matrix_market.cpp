@@ -4,6 +4,7 @@
 #include "arrays/sparse_array.hpp"
 #include "base/text.hpp"
 #include "text/cells.hpp"
+#include "text/line_reader.hpp"
 
 namespace psgd {
 namespace {
@@ -36,7 +37,7 @@ Header read_banner(LineReader& reader, const std::string& label) {
   split_cells(banner, ' ', words);
   words.resize(5, "general");
   if (words[3] == "complex")
-    throw complex_data_error(fmt::format("{}:{}", label, reader.line_number()));
+    throw complex_data_error(fmt::format("{}:{}", label, reader.place().line - 1));
   const bool is_mirrored = words[4] == "symmetric" || words[4] == "hermitian";
   const Header header{.has_indices = words[2] == "coordinate",
                       .has_values = words[3] != "pattern",
@@ -79,15 +80,15 @@ Header read_header(LineReader& reader, const std::string& label) {
 
 class MatrixMarket final : public SparseArray {
  public:
-  MatrixMarket(const std::filesystem::path& path, Header header)
-      : SparseArray(path.string(), header.shape), header_(std::move(header)) {}
+  MatrixMarket(const Source& source, Header header)
+      : SparseArray(source.label(), header.shape), source_(source), header_(std::move(header)) {}
 
   [[nodiscard]] std::optional<double> stored_entries() const override {
     return header_.entries * (header_.mirror == 0 ? 1 : 2);
   }
 
   void for_each_entry(const EntryAction& action) override {
-    LineReader reader(label);
+    LineReader reader(source_);
     read_header(reader, label);
     const std::size_t width = (header_.has_indices ? 2 : 0) + (header_.has_values ? 1 : 0);
     const auto first_row = [&](std::size_t column) {
@@ -96,6 +97,7 @@ class MatrixMarket final : public SparseArray {
     std::size_t column = 0;
     std::size_t row = first_row(0);
     double count = 0;
+    std::optional<bool> is_lower;
     for (std::vector<std::string_view> words; next_words(reader, words); ++count) {
       if (count == header_.entries)
         throw reader.error(fmt::format(
@@ -111,6 +113,12 @@ class MatrixMarket final : public SparseArray {
       if (!value || !std::isfinite(*value))
         throw reader.error(
             fmt::format("\"{}\" is not a finite number; correct it", excerpt(words.back())));
+      if (header_.mirror != 0 && *value != 0 && row != column &&
+          std::exchange(is_lower, row > column) == (row < column)) {
+        throw reader.error(
+            "the header says symmetric or skew, so only one triangle may have entries; if all are "
+            "listed, write general");
+      }
       if (*value != 0) action(row, column, *value);
       if (*value != 0 && header_.mirror != 0 && row != column)
         action(column, row, header_.mirror * *value);
@@ -134,14 +142,15 @@ class MatrixMarket final : public SparseArray {
                     axis == 0 ? "row" : "column", excerpt(word), shape[axis]));
   }
 
+  Source source_;
   Header header_;
 };
 
 }  // namespace
 
-std::unique_ptr<ArraySource> open_matrix_market(const std::filesystem::path& path) {
-  LineReader reader(path);
-  return std::make_unique<MatrixMarket>(path, read_header(reader, path.string()));
+std::unique_ptr<ArraySource> open_matrix_market(const Source& source) {
+  LineReader reader(source);
+  return std::make_unique<MatrixMarket>(source, read_header(reader, source.label()));
 }
 
 }  // namespace psgd

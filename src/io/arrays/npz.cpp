@@ -28,9 +28,7 @@ class ZipStream final : public ByteStream {
 
   void seek(std::uint64_t offset) override {
     if (offset < position_) reopen();
-    while (position_ < offset &&
-           !read_text(std::min<std::uint64_t>(offset - position_, 1U << 16U)).empty()) {
-    }
+    skip(offset - position_);
   }
 
   [[nodiscard]] std::optional<std::uint64_t> size() const override { return std::nullopt; }

@@ -6,6 +6,38 @@
 #include "base/text.hpp"
 
 namespace psgd {
+namespace {
+
+class ByColumns final : public SparseArray {
+ public:
+  ByColumns(const std::string& name, const Shape& matrix_shape, CompressedColumns matrix)
+      : SparseArray(name, matrix_shape), matrix_(std::move(matrix)) {}
+
+  [[nodiscard]] std::optional<double> stored_entries() const override {
+    return matrix_.values.size();
+  }
+
+  void for_each_entry(const EntryAction& action) override {
+    const auto& [starts, rows, values] = matrix_;
+    for (std::size_t column = 0, k = 0; column + 1 < starts.size(); ++column) {
+      if (starts[column] != static_cast<double>(k) ||
+          !(starts[column + 1] <= static_cast<double>(std::min(rows.size(), values.size()))))
+        throw input_error("{}: its column starts do not fit its entries; save it again", label);
+      for (; static_cast<double>(k) < starts[column + 1]; ++k)
+        emit(action, rows[k], static_cast<double>(column), values[k]);
+    }
+  }
+
+ private:
+  CompressedColumns matrix_;
+};
+
+}  // namespace
+
+std::unique_ptr<ArraySource> sparse_array(const std::string& label, const Shape& shape,
+                                          CompressedColumns matrix) {
+  return std::make_unique<ByColumns>(label, shape, std::move(matrix));
+}
 
 void SparseArray::emit(const EntryAction& action, double row, double column, double value) const {
   if (!(row >= 0 && row < static_cast<double>(shape[0]) && column >= 0 &&

@@ -25,4 +25,14 @@ class SparseArray : public ArraySource {
   std::optional<std::vector<Entry>> entries_;
 };
 
+/// A sparse matrix as MATLAB holds it.
+struct CompressedColumns {
+  std::vector<double> starts;
+  std::vector<double> rows;
+  std::vector<double> values;
+};
+
+std::unique_ptr<ArraySource> sparse_array(const std::string& label, const Shape& shape,
+                                          CompressedColumns matrix);
+
 }  // namespace psgd

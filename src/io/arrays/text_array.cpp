@@ -2,39 +2,44 @@
 
 #include "arrays/formats.hpp"
 #include "arrays/raw_array.hpp"
+#include "text/records.hpp"
 #include "text/row_parser.hpp"
 
 namespace psgd {
 
-std::unique_ptr<ArraySource> open_text_array(const std::filesystem::path& path) {
+std::unique_ptr<ArraySource> open_text_array(const Source& source) {
   const TableHints hints{.is_array = true};
-  const TableLayout layout = sniff_table(path, hints);
+  const TableLayout layout = sniff_table(source, hints);
   if (layout.is_libsvm)
-    throw input_error("{}: this is LIBSVM text, which only problem.table takes", path.string());
+    throw input_error("{}: this is LIBSVM text, which only problem.table takes", source.label());
   ColumnChoice choice;
   for (std::size_t column = 0; column < layout.columns.size(); ++column) {
-    const bool is_unnamed = layout.names.empty()
-                                ? layout.columns[column] == TableLayout::Content::nothing
-                                : layout.names[column].empty();
-    if (!is_unnamed) choice.features.push_back(column);
+    if (!layout.is_padding(column)) choice.features.push_back(column);
   }
-  LineReader reader(path);
-  reader.seek(layout.data_offset, layout.data_line);
-  RowParser parser(layout, hints, choice, reader);
+  RecordReader records(source, layout, hints);
+  RowParser parser(layout, hints, choice, records.lines);
   const auto values = std::make_shared<GrowingArray<double>>();
-  std::size_t rows = 0;
-  for (std::string spill; const auto record = next_record(reader, layout.delimiter, spill);
-       ++rows) {
+  while (const auto record = records.next()) {
     const Row& row = parser.parse(*record);
     if (row.has_missing)
-      throw reader.error("a value in this row is missing or not finite; correct it");
+      throw records.lines.error("a value in this row is missing or not finite; correct it");
     std::ranges::copy(row.features, values->extend(row.features.size()));
   }
-  const Shape shape =
-      choice.features.size() == 1 ? Shape{rows} : Shape{rows, choice.features.size()};
+  Shape shape{records.counts.rows, choice.features.size()};
+  if (shape[1] == 1) shape.pop_back();
   return std::make_unique<RawArray>(
-      memory_stream(path.string(), values, values->data(), values->size() * sizeof(double)), 0,
+      memory_stream(source.label(), values, values->data(), values->size() * sizeof(double)), 0,
       Element{'f', sizeof(double), std::endian::native == std::endian::big}, shape);
+}
+
+std::optional<std::string> dialect_of(const Source& source) {
+  if (format_of(source) != Format::text) return std::nullopt;
+  const TableHints hints{.is_array = true};
+  const TableLayout layout = sniff_table(source, hints);
+  RecordReader records(source, layout, hints);
+  while (records.next()) {
+  }
+  return describe_dialect(source, layout, records.counts);
 }
 
 }  // namespace psgd

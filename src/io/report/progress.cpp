@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <mutex>
 
+#include "base/converter.hpp"
 #include "base/text.hpp"
 
 namespace psgd {
@@ -18,7 +19,8 @@ double interval_after(double seconds, double shortest) {
 }  // namespace
 
 void say(const std::string& line) {
-  static_cast<void>(std::fputs((line.ends_with('\n') ? line : line + "\n").c_str(), stdout));
+  static_cast<void>(
+      std::fputs(valid_utf8(line.ends_with('\n') ? line : line + "\n").c_str(), stdout));
   static_cast<void>(std::fflush(stdout));
 }
 

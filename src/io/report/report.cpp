@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/converter.hpp"
 #include "report/figures.hpp"
 #include "report/markup.hpp"
 
@@ -72,7 +73,7 @@ std::string report_html(std::span<const RunRecord> runs, const FigureTable& tabl
         "in</summary><pre>{}</pre></details>\n",
         escaped(of_run), escaped(run.job));
   }
-  return html + "</body></html>\n";
+  return valid_utf8(html) + "</body></html>\n";
 }
 
 }  // namespace psgd

@@ -1,11 +1,10 @@
 #include "storage/hdf5_file.hpp"
 
-#include <hdf5.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "base/memory.hpp"
+#include "storage/hdf5_handle.hpp"
 
 namespace psgd {
 namespace {
@@ -15,9 +14,9 @@ herr_t keep_innermost(unsigned depth, const H5E_error2_t* error, void* text) {
   return 0;
 }
 
-template <class Status>
-Status checked(Status status) {
-  if (status >= 0) return status;
+}  // namespace
+
+void hdf5::fail() {
   std::string cause = "HDF5 failed";
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
   // A failed system call comes with a dump of its arguments.
@@ -29,21 +28,10 @@ Status checked(Status status) {
   throw Hdf5Error(cause);
 }
 
-class Handle {
- public:
-  explicit Handle(hid_t id) : id_(checked(id)) {}
-  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, -1)) {}
-  Handle& operator=(Handle&&) = delete;
-  ~Handle() {
-    if (id_ >= 0) H5Idec_ref(id_);
-  }
-  operator hid_t() const { return id_; }
-  /// Closing a dataset writes its last chunks.
-  void close() { checked(H5Idec_ref(std::exchange(id_, -1))); }
+namespace {
 
- private:
-  hid_t id_;
-};
+using hdf5::checked;
+using hdf5::Handle;
 
 Handle file_access() {
   H5dont_atexit();  // its clean-up crashes on a file whose closing failed
@@ -118,6 +106,20 @@ std::optional<Handle> open_single_attribute(hid_t file, const std::string& objec
   return attribute;
 }
 
+std::optional<std::string> read_text(hid_t type, const auto& read) {
+  if (H5Tget_class(type) != H5T_STRING) return std::nullopt;
+  if (H5Tis_variable_str(type) > 0) {
+    char* allocated = nullptr;
+    checked(read(static_cast<void*>(&allocated)));
+    std::string text = allocated == nullptr ? "" : allocated;
+    H5free_memory(allocated);
+    return text;
+  }
+  std::string text(H5Tget_size(type), '\0');
+  checked(read(text.data()));
+  return text.substr(0, text.find('\0'));
+}
+
 template <class T>
 T present(std::optional<T> attribute, const std::string& name) {
   if (!attribute) throw Hdf5Error("it has no " + name);
@@ -158,10 +160,10 @@ std::vector<std::string> Hdf5File::datasets() const {
   const auto collect = [](hid_t group, const char* name, const H5L_info_t* link,
                           void* list) -> herr_t {
     const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
-    if (object < 0) return link->type == H5L_TYPE_HARD ? -1 : 0;
-    if (H5Iget_type(object) == H5I_DATASET)
+    if (object < 0 && link->type == H5L_TYPE_HARD) return -1;
+    if (object < 0 || H5Iget_type(object) == H5I_DATASET)
       static_cast<std::vector<std::string>*>(list)->push_back(std::string("/") + name);
-    return H5Oclose(object);
+    return object < 0 ? 0 : H5Oclose(object);
   };
   // Asked to sort them itself, the library crashes on a damaged group.
   checked(H5Lvisit(id_, H5_INDEX_NAME, H5_ITER_NATIVE, collect, &names));
@@ -227,21 +229,20 @@ std::optional<std::string> Hdf5File::text_attribute(const std::string& name,
   const auto attribute = open_single_attribute(id_, object, name);
   if (!attribute) return std::nullopt;
   const Handle type(H5Aget_type(*attribute));
-  if (H5Tget_class(type) != H5T_STRING) return std::nullopt;
-  if (H5Tis_variable_str(type) > 0) {
-    char* allocated = nullptr;
-    checked(H5Aread(*attribute, type, static_cast<void*>(&allocated)));
-    std::string text = allocated == nullptr ? "" : allocated;
-    H5free_memory(allocated);
-    return text;
-  }
-  std::string text(H5Tget_size(type), '\0');
-  checked(H5Aread(*attribute, type, text.data()));
-  return text.substr(0, text.find('\0'));
+  return read_text(type, [&](void* out) { return H5Aread(*attribute, type, out); });
 }
 
-std::optional<double> Hdf5File::number_attribute(const std::string& name) const {
-  const auto attribute = open_single_attribute(id_, "/", name);
+std::optional<std::string> Hdf5File::word(const std::string& name) const {
+  if (claimed_count(shape(name)) != 1) return std::nullopt;
+  const Handle dataset = open_dataset(id_, name);
+  const Handle type(H5Dget_type(dataset));
+  return read_text(
+      type, [&](void* out) { return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out); });
+}
+
+std::optional<double> Hdf5File::number_attribute(const std::string& name,
+                                                 const std::string& object) const {
+  const auto attribute = open_single_attribute(id_, object, name);
   if (!attribute) return std::nullopt;
   double value = 0;
   checked(H5Aread(*attribute, H5T_NATIVE_DOUBLE, &value));

@@ -33,7 +33,12 @@ class Hdf5File {
   void close();
 
   [[nodiscard]] bool has(const std::string& name) const;
-  /// The full names of all datasets.
+  /// If a link on the way to `name` leads nowhere: that, and the remedy, in words.
+  [[nodiscard]] std::optional<std::string> broken_link(const std::string& name) const;
+  /// The same for all that the dataset needs: links, filters, raw files and virtual sources.
+  [[nodiscard]] std::optional<std::string> missing_part(const std::string& name,
+                                                        int depth = 0) const;
+  /// The full names of all datasets, and of broken links.
   [[nodiscard]] std::vector<std::string> datasets() const;
   [[nodiscard]] bool is_real(const std::string& name) const;
   [[nodiscard]] Shape shape(const std::string& name) const;
@@ -43,9 +48,12 @@ class Hdf5File {
   /// Single precision stays so, and all else becomes double.
   [[nodiscard]] Array read(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> read_words(const std::string& name) const;
+  /// Nothing unless the dataset is one text.
+  [[nodiscard]] std::optional<std::string> word(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> text_attribute(const std::string& name,
                                                           const std::string& object = "/") const;
-  [[nodiscard]] std::optional<double> number_attribute(const std::string& name) const;
+  [[nodiscard]] std::optional<double> number_attribute(const std::string& name,
+                                                       const std::string& object = "/") const;
   /// Attributes of the root, without which the file counts as damaged.
   [[nodiscard]] std::string required_text(const std::string& name) const;
   [[nodiscard]] double required_number(const std::string& name) const;

@@ -37,6 +37,9 @@ class RowSource {
   std::string label;
   bool is_sparse = false;
   std::size_t known_rows = 0;  ///< zero for text
+  /// Of text, once it is read: the line that tells the user how.
+  std::string dialect;
+  bool has_skipped_lines = false;
 
   /// Hands this member's share of the rows to `sink`, those with missing cells too. Each share
   /// samples the whole file evenly, so a sorted file trains like a shuffled one.

@@ -1,20 +1,20 @@
 #include "arrays/formats.hpp"
 #include "tables/row_source.hpp"
+#include "text/records.hpp"
 
 namespace psgd {
 namespace {
 
 class TextRows final : public RowSource {
  public:
-  TextRows(const std::filesystem::path& path, TableHints hints)
-      : path_(path), hints_(std::move(hints)) {
-    layout = sniff_table(path, hints_);
-    label = path.string();
+  TextRows(Source source, TableHints hints) : source_(std::move(source)), hints_(std::move(hints)) {
+    layout = sniff_table(source_, hints_);
+    label = source_.label();
     is_sparse = layout.is_libsvm;
   }
 
   RecordNumbers read(const ColumnChoice& choice, Collective& collective, RowSink& sink) override {
-    const std::uint64_t bytes = LineReader(path_).file_size().value_or(0);
+    const std::uint64_t bytes = LineReader(source_).file_size().value_or(0);
     if (collective.share.count > 1 &&
         bytes / block_bytes >= least_blocks * collective.share.count) {
       if (auto numbers = read_blocks(bytes, choice, collective, sink)) return *numbers;
@@ -27,45 +27,46 @@ class TextRows final : public RowSource {
   static constexpr std::uint64_t block_bytes = 1U << 16U;
   static constexpr std::uint64_t least_blocks = 64;
 
+  void describe(const LineCounts& counts) {
+    dialect = describe_dialect(source_, layout, counts);
+    has_skipped_lines =
+        counts.comments + counts.empty > 0 || layout.data.line > (layout.names.empty() ? 1 : 2);
+  }
+
   /// Every worker finds all line ends, and parses only its own rows.
-  RecordNumbers read_dealt(const ColumnChoice& choice, Collective& collective,
-                           RowSink& sink) const {
-    std::uint64_t records = 0;
+  RecordNumbers read_dealt(const ColumnChoice& choice, Collective& collective, RowSink& sink) {
+    RecordReader records(source_, layout, hints_);
     if (!collective.share.is_server()) {
-      LineReader reader(path_);
-      RowParser parser(layout, hints_, choice, reader);
-      reader.seek(layout.data_offset, layout.data_line);
-      std::string spill;
+      RowParser parser(layout, hints_, choice, records.lines);
       for (std::size_t round = 0, own = collective.share.item(0);
-           const auto record = next_record(reader, layout.delimiter, spill); ++records) {
-        if (records != own) continue;
+           const auto record = records.next();) {
+        if (records.counts.rows != own + 1) continue;
         sink.add(parser.parse(*record));
         own = collective.share.item(++round);
       }
     }
-    return {static_cast<std::uint64_t>(collective.max(static_cast<double>(records))),
-            collective.share,
-            {}};
+    LineCounts& counts = records.counts;
+    for (std::uint64_t* count : {&counts.rows, &counts.comments, &counts.empty})
+      *count = static_cast<std::uint64_t>(collective.max(static_cast<double>(*count)));
+    describe(counts);
+    return {counts.rows, collective.share, {}};
   }
 
   /// Every worker reads only its own blocks of bytes. After any fault the file is read again in
   /// order, which finds the line's number, and copes with a quoted cell of several lines.
   std::optional<RecordNumbers> read_blocks(std::uint64_t bytes, const ColumnChoice& choice,
-                                           Collective& collective, RowSink& sink) const {
-    const std::size_t blocks = ceil_div(bytes - layout.data_offset, block_bytes);
+                                           Collective& collective, RowSink& sink) {
+    const std::size_t blocks = ceil_div(bytes - layout.data.offset, block_bytes);
     std::vector<double> counts(blocks + 1);  // the last counts faults
+    RecordReader records(source_, layout, hints_);
     try {
-      LineReader reader(path_);
-      RowParser parser(layout, hints_, choice, reader);
-      std::string spill;
+      RowParser parser(layout, hints_, choice, records.lines);
       for (std::size_t round = 0; round < collective.share.size(blocks); ++round) {
         const std::size_t block = collective.share.item(round);
-        const std::uint64_t begin = layout.data_offset + block * block_bytes;
-        reader.seek(block == 0 ? begin : begin - 1, 1);
-        if (block != 0) reader.next();  // the end of a line of the block before
-        for (;
-             const auto record = next_record(reader, layout.delimiter, spill, begin + block_bytes);
-             ++counts[block]) {
+        const std::uint64_t begin = layout.data.offset + block * block_bytes;
+        records.lines.seek({block == 0 ? begin : begin - 1});
+        if (block != 0) records.lines.next();  // the end of a line of the block before
+        for (; const auto record = records.next(begin + block_bytes); ++counts[block]) {
           sink.add(parser.parse(*record));
         }
       }
@@ -80,10 +81,14 @@ class TextRows final : public RowSource {
       if (collective.share.owns(block)) numbers.runs.push_back({numbers.total, end});
       numbers.total = end;
     }
+    const auto sum = [&](std::uint64_t own) {
+      return static_cast<std::uint64_t>(collective.sum(static_cast<double>(own)));
+    };
+    describe({numbers.total, sum(records.counts.comments), sum(records.counts.empty)});
     return numbers;
   }
 
-  std::filesystem::path path_;
+  Source source_;
   TableHints hints_;
 };
 
@@ -98,7 +103,7 @@ void RecordNumbers::for_each(const std::function<void(std::uint64_t)>& action) c
 }
 
 std::unique_ptr<RowSource> open_table(const Source& source, const TableHints& hints) {
-  if (format_of(source) == Format::text) return std::make_unique<TextRows>(source.path, hints);
+  if (format_of(source) == Format::text) return std::make_unique<TextRows>(source, hints);
   return open_array_rows(open_array(source), nullptr, hints);
 }
 

@@ -1,1 +1,1 @@
-psgd_module(text USES psgd_numerics HIDES FastFloat::fast_float ZLIB::ZLIB)
+psgd_module(text USES psgd_options HIDES FastFloat::fast_float ZLIB::ZLIB)

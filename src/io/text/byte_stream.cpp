@@ -76,6 +76,11 @@ std::string ByteStream::read_text(std::size_t count) {
   return text;
 }
 
+void ByteStream::skip(std::uint64_t count) {
+  for (std::size_t got = 1; count > 0 && got > 0; count -= got)
+    got = read_text(std::min<std::uint64_t>(count, 1U << 16U)).size();
+}
+
 std::unique_ptr<ByteStream> open_stream(const std::filesystem::path& path) {
   return std::make_unique<FileStream>(path);
 }

@@ -23,6 +23,8 @@ class ByteStream {
 
   /// Up to `count` bytes.
   std::string read_text(std::size_t count);
+  /// Reads up to `count` bytes, and drops them.
+  void skip(std::uint64_t count);
 
   const std::string label;
 };

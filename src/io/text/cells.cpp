@@ -13,7 +13,6 @@ namespace psgd {
 namespace {
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 std::optional<double> parse_plain(std::string_view cell, char mark) {
   double value = 0;
@@ -98,6 +97,15 @@ std::optional<double> parse_number(std::string_view cell, Decimal decimal) {
   return parse_unusual(cell, decimal);
 }
 
+bool is_number(std::string_view cell) {
+  return parse_number(cell, Decimal::point) || parse_number(cell, Decimal::comma);
+}
+
+bool is_spelt_whole(std::string_view cell) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  return !cell.empty() && std::ranges::all_of(cell, is_digit);
+}
+
 std::optional<std::uint64_t> parse_count(std::string_view cell) {
   std::uint64_t value = 0;
   const auto [end, failure] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
@@ -136,6 +144,7 @@ bool split_cells(std::string_view line, char delimiter, std::vector<std::string_
 [[gnu::flatten]] bool split_numbers(std::string_view line, char delimiter, Decimal decimal,
                                     std::vector<double>& numbers) {
   if (decimal == Decimal::comma && delimiter == ',') return false;
+  if (decimal == Decimal::either && line.find('.') != std::string_view::npos) return false;
   const fast_float::parse_options options(fast_float::chars_format::general,
                                           decimal == Decimal::comma ? ',' : '.');
   const char* at = line.data();
@@ -165,32 +174,6 @@ std::string unquoted(std::string_view cell) {
   std::string text(cell);
   replace_all(text, "\"\"", "\"");
   return text;
-}
-
-std::optional<std::string_view> next_record(LineReader& reader, char delimiter, std::string& spill,
-                                            std::uint64_t end) {
-  const auto is_filler = [&](char c) {
-    return is_blank(c) || c == delimiter || c == '"' || c == '\x1A';
-  };
-  while (reader.offset() < end) {
-    const auto line = reader.next();
-    if (!line) break;
-    if (std::ranges::all_of(*line, is_filler) || line->starts_with("# ") || *line == "#") continue;
-    std::vector<std::string_view> cells;
-    if (line->find('"') == std::string_view::npos || split_cells(*line, delimiter, cells))
-      return line;
-    const Error unclosed =
-        reader.error("a quote opens here and never closes; close it, or remove it");
-    if (end != UINT64_MAX) throw Error(unclosed);  // another rank may have begun inside the cell
-    spill = *line;
-    for (int lines = 0; !split_cells(spill, delimiter, cells); ++lines) {
-      const auto more = reader.next();
-      if (!more || lines > 200) throw Error(unclosed);
-      spill.append("\n").append(*more);
-    }
-    return spill;
-  }
-  return std::nullopt;
 }
 
 }  // namespace psgd

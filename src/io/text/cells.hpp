@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "text/line_reader.hpp"
-
 // From a line of text to its cells, and from a cell to a number.
 namespace psgd {
 
@@ -17,7 +15,15 @@ enum class Decimal : std::uint8_t { either, point, comma };
 /// Infinity and not-a-number are numbers too.
 std::optional<double> parse_number(std::string_view cell, Decimal decimal);
 
+/// Under one mark or the other.
+bool is_number(std::string_view cell);
+
 std::optional<std::uint64_t> parse_count(std::string_view cell);
+
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Digits, perhaps after a sign.
+bool is_spelt_whole(std::string_view cell);
 
 /// An empty cell, or one of the usual words for it.
 bool is_missing_word(std::string_view cell);
@@ -33,10 +39,5 @@ bool split_numbers(std::string_view line, char delimiter, Decimal decimal,
 
 /// Makes the doubled quotes of a cell single.
 std::string unquoted(std::string_view cell);
-
-/// The next line that has more than blanks and delimiters and is no comment, joined in `spill`
-/// with the lines that a quoted cell runs over. Nothing if no such line begins before `end`.
-std::optional<std::string_view> next_record(LineReader& reader, char delimiter, std::string& spill,
-                                            std::uint64_t end = UINT64_MAX);
 
 }  // namespace psgd

@@ -2,16 +2,21 @@
 
 #include <algorithm>
 
+#include "base/converter.hpp"
+#include "text/encoding.hpp"
+
 namespace psgd {
 
-LineReader::LineReader(const std::filesystem::path& path) : stream_(open_stream(path)) {
+LineReader::LineReader(const Source& source) : stream_(open_stream(source.path)) {
+  if (!source.reading.encoding.empty())
+    stream_ = decoded(std::move(stream_), source.reading.encoding);
   refill();
   if (buffer_.find('\0') != std::string::npos) {
     throw input_error(
         "{}: this is neither UTF-8 text nor an array format that psgd_mpi reads (NumPy, HDF5, "
-        "MATLAB, "
-        "IDX, TIFF, PNG); save it as one of these",
-        path.string());
+        "MATLAB, IDX, TIFF, PNG); save it as one of these, or set problem.encoding, as to "
+        "\"utf-16\"",
+        source.label());
   }
   if (buffer_.starts_with("\xEF\xBB\xBF")) begin_ = 3;
   if (std::ranges::count(buffer_, '\r') > 2 * std::ranges::count(buffer_, '\n') + 1)
@@ -43,8 +48,9 @@ std::optional<std::string_view> LineReader::next() {
   return line;
 }
 
-void LineReader::seek(std::uint64_t offset, std::uint64_t line_number) {
-  line_number_ = line_number - 1;
+void LineReader::seek(LinePlace place) {
+  const std::uint64_t offset = place.offset;
+  line_number_ = place.line - 1;
   if (offset >= buffer_offset_ && offset <= buffer_offset_ + buffer_.size()) {
     begin_ = offset - buffer_offset_;
     return;
@@ -53,6 +59,12 @@ void LineReader::seek(std::uint64_t offset, std::uint64_t line_number) {
   buffer_.clear();
   begin_ = 0;
   buffer_offset_ = offset;
+}
+
+void LineReader::require_utf8(std::string_view text) const {
+  if (is_utf8(text)) return;
+  throw error(
+      R"(this line is not UTF-8; save the file so, or set problem.encoding, as to "windows-1252")");
 }
 
 Error LineReader::error(const std::string& message) const {

@@ -5,28 +5,34 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "options/source.hpp"
 #include "text/byte_stream.hpp"
 
 namespace psgd {
 
-/// The lines of a text file, gzipped or not, whichever system ended them.
+/// Where a line begins, and its number.
+struct LinePlace {
+  std::uint64_t offset = 0;
+  std::uint64_t line = 1;
+};
+
+/// The lines of a text file as UTF-8, gzipped or not, whichever system ended them.
 class LineReader {
  public:
-  explicit LineReader(const std::filesystem::path& path);
+  explicit LineReader(const Source& source);
 
   /// Without its line end; valid until the next call.
   std::optional<std::string_view> next();
 
-  /// Goes on from `offset`, where the line with this number begins.
-  void seek(std::uint64_t offset, std::uint64_t line_number);
+  /// Of the next line.
+  [[nodiscard]] LinePlace place() const { return {buffer_offset_ + begin_, line_number_ + 1}; }
+  void seek(LinePlace place);
 
-  /// Where the next line begins.
-  [[nodiscard]] std::uint64_t offset() const { return buffer_offset_ + begin_; }
-  /// Of the last line, from 1.
-  [[nodiscard]] std::uint64_t line_number() const { return line_number_; }
-  /// Unknown for a gzipped file.
+  /// Unknown for a file that is gzipped or converted.
   [[nodiscard]] std::optional<std::uint64_t> file_size() const { return stream_->size(); }
 
+  /// For text of the last line. Lines of plain numbers need no such test.
+  void require_utf8(std::string_view text) const;
   /// An error at the last line.
   [[nodiscard]] Error error(const std::string& message) const;
 

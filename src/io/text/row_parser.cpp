@@ -20,33 +20,48 @@ const Row& RowParser::parse(std::string_view record) {
   row_.has_missing = false;
   if (parse_numbers(record)) return row_;
   if (layout_.is_libsvm) record = record.substr(0, record.find(" #"));
+  reader_.require_utf8(record);
   split_cells(record, layout_.delimiter, cells_);
   layout_.is_libsvm ? parse_libsvm() : parse_delimited();
   return row_;
 }
 
+std::string_view RowParser::first_row_hint() const {
+  const bool is_first = !layout_.is_libsvm && reader_.place().line == layout_.data.line + 1;
+  return is_first && layout_.names.empty()
+             ? "; if this line is no data, set problem.header = true or problem.skip_lines"
+             : "";
+}
+
 void RowParser::refuse(std::string_view cell, std::size_t column, std::string_view fault) const {
-  const bool may_be_header =
-      layout_.names.empty() && !layout_.is_libsvm && reader_.line_number() == layout_.data_line;
-  const std::string keys =
-      fmt::format(", or list it in problem.missing{}",
-                  may_be_header ? "; if this line is the header, set problem.header = true" : "");
-  throw reader_.error(
-      fmt::format("{} has \"{}\", which is {}; correct it{}", column_label(layout_.names, column),
-                  excerpt(cell), fault,
-                  hints_.is_array ? " (only problem.table takes words and missing values)" : keys));
+  throw reader_.error(fmt::format("{} has \"{}\", which is {}; correct it{}{}",
+                                  column_label(layout_.names, column), excerpt(cell), fault,
+                                  hints_.is_array
+                                      ? " (only problem.table takes words and missing values)"
+                                      : ", or list it in problem.missing",
+                                  first_row_hint()));
 }
 
 double RowParser::number_in(std::string_view cell, std::size_t column) {
   const auto number = parse_number(cell, layout_.decimal);
   if (number && std::isfinite(*number)) {
-    const bool may_group = layout_.decimal == Decimal::either && layout_.delimiter != ';' &&
-                           cell.find(',') != std::string_view::npos;
-    if (may_group && parse_number(cell, Decimal::point))
-      throw reader_.error(hints_.decimal_doubt());
+    // Only a mark that the first rows have shown to be the decimal one is beyond doubt.
+    const std::string_view marks = layout_.decimal == Decimal::either  ? ".,"
+                                   : layout_.decimal == Decimal::point ? ","
+                                                                       : ".";
+    if (!layout_.groups_thousands && cell.find_first_of(marks) != std::string_view::npos &&
+        parse_number(cell, Decimal::point) && parse_number(cell, Decimal::comma))
+      throw reader_.error(std::string(decimal_doubt));
     if (std::ranges::find(hints_.missing_numbers, *number) != hints_.missing_numbers.end())
       row_.has_missing = true;
     return *number;
+  }
+  if (!number && is_number(cell) && !hints_.marks_missing(cell)) {
+    throw reader_.error(
+        fmt::format("{} has \"{}\", but the decimal mark is the {}; use one mark in the file, or "
+                    "set problem.decimal",
+                    column_label(layout_.names, column), excerpt(cell),
+                    layout_.decimal == Decimal::comma ? "comma" : "point"));
   }
   if (!hints_.marks_missing(cell)) refuse(cell, column, number ? "not finite" : "not a number");
   row_.has_missing = true;
@@ -74,10 +89,12 @@ bool RowParser::parse_numbers(std::string_view record) {
 void RowParser::parse_delimited() {
   const std::size_t columns = layout_.columns.size();
   while (cells_.size() > columns && cells_.back().empty()) cells_.pop_back();
+  if (hints_.keeps_empty_rows && std::ranges::all_of(cells_, &std::string_view::empty))
+    cells_.resize(columns);
   if (cells_.size() != columns) {
     throw reader_.error(
-        fmt::format("this row has {} cells, but the table has {} columns; mend or remove the row",
-                    cells_.size(), columns));
+        fmt::format("this row has {} cells, but the table has {} columns; mend or remove the row{}",
+                    cells_.size(), columns, first_row_hint()));
   }
   for (const std::size_t column : choice_.features)
     row_.features.push_back(number_in(cells_[column], column));
@@ -88,6 +105,10 @@ void RowParser::parse_libsvm() {
   constexpr std::uint64_t most_features = 1'000'000'000;
   // A row for `predict` may come without its label.
   const bool has_label = !cells_.empty() && cells_[0].find(':') == std::string_view::npos;
+  if (has_label && !choice_.targets.empty() && cells_[0].find(',') != std::string_view::npos) {
+    throw reader_.error(fmt::format(
+        "\"{}\" is several labels, and a row can have only one; keep one", excerpt(cells_[0])));
+  }
   if (!choice_.targets.empty()) take_target(has_label ? cells_[0] : "", 0);
   for (std::size_t k = has_label ? 1 : 0; k < cells_.size(); ++k) {
     if (cells_[k].starts_with("qid:")) continue;

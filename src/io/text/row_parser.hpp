@@ -42,6 +42,7 @@ class RowParser {
   void parse_libsvm();
   void take_target(std::string_view cell, std::size_t column);
   double number_in(std::string_view cell, std::size_t column);
+  [[nodiscard]] std::string_view first_row_hint() const;
   [[noreturn]] void refuse(std::string_view cell, std::size_t column, std::string_view fault) const;
 
   const TableLayout& layout_;

@@ -1,25 +1,25 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "text/cells.hpp"
+#include "text/line_reader.hpp"
 
 namespace psgd {
 
-/// What the user has said about a table.
+/// What the reader of a table expects of it.
 struct TableHints {
-  std::optional<bool> header;
-  std::optional<Decimal> decimal;
   std::vector<std::string> missing_words;
   std::vector<double> missing_numbers;
+  std::vector<std::string> kept_words;  ///< that would otherwise mark a missing value
   /// Names that the header should have, which tell it from a title or a row of units.
   std::vector<std::string> names;
-  bool is_array = false;  ///< then no key of the job can say any of this
+  bool is_array = false;  ///< which has no words and no missing values
+  /// A row of empty cells is a row, so that results stay in line with the input.
+  bool keeps_empty_rows = false;
 
-  [[nodiscard]] std::string decimal_doubt() const;
   [[nodiscard]] bool marks_missing(std::string_view cell) const;
 };
 
@@ -29,15 +29,29 @@ struct TableLayout {
 
   bool is_libsvm = false;
   char delimiter = ',';
-  Decimal decimal = Decimal::either;
-  std::vector<Content> columns;    ///< as the first rows have them
-  std::vector<std::string> names;  ///< one for each column, or none
-  std::uint64_t data_offset = 0;
-  std::uint64_t data_line = 1;
+  Decimal decimal = Decimal::either;  ///< `either` if the first rows have only whole numbers
+  bool groups_thousands = false;      ///< with the other mark
+  std::vector<Content> columns;       ///< as the first rows have them
+  std::vector<std::string> names;     ///< one for each column, or none
+  std::uint64_t header_line = 0;
+  LinePlace data;  ///< just below the titles and the header
+
+  /// Whether the first cell of some row begins with a digit, and with anything else but `#`.
+  bool has_digit_first = false;
+  bool has_other_first = false;
+
+  /// An empty margin, or the row numbers that pandas and R write under no name.
+  [[nodiscard]] bool is_padding(std::size_t column) const {
+    return names.empty() ? columns[column] == Content::nothing : names[column].empty();
+  }
 };
 
+constexpr std::string_view decimal_doubt =
+    "a number such as 1,234 or 1.234 may have a decimal mark or a thousands mark; set "
+    R"(problem.decimal to "comma" or "point")";
+
 /// Reads the layout off the head of the file. Throws where two readings would give other numbers.
-TableLayout sniff_table(const std::filesystem::path& path, const TableHints& hints);
+TableLayout sniff_table(const Source& source, const TableHints& hints);
 
 /// Names are compared without regard to letter case, and to spaces against underscores.
 std::string name_key(std::string_view name);

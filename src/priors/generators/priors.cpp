@@ -18,7 +18,7 @@ std::vector<Option> generator_options() {
     {"prior.smoothness", number, {}, from_zero, "(1)", "The width in pixels of relu's Gaussian smoothing."},
     {"prior.init_scale", number, {}, positive, "(0.05 for relu, 1 for unet)", "The size of the random start; for relu, relative to the size of the unknown."},
     {"prior.linearized", flag, {}, any, "(false)", "Replace relu by its linearisation."},
-    {"prior.subspace", file, {}, any, "", "For unet, a file from `psgd_mpi pretrain`; only its directions are searched."},
+    {"prior.subspace", file | whole_file, {}, any, "", "For unet, a file from `psgd_mpi pretrain`; only its directions are searched."},
   };
   // clang-format on
 }

@@ -21,6 +21,9 @@ DeblurOptions::DeblurOptions(Choices& choices)
       gaussian(choices.job.number("problem.psf.gaussian")),
       psf(choices.job.source("problem.psf")) {
   choices.job.require("problem.psf", "the file of the kernel, or to { gaussian = WIDTH }");
+  for (std::optional<Source>* picture : {&image, &psf, &truth}) {
+    if (*picture) (*picture)->reading.is_picture = true;
+  }
   const std::string name = *choices.job.text("problem.boundary");
   boundary = name == "reflect"    ? Boundary::reflect
              : name == "periodic" ? Boundary::periodic

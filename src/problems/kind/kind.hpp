@@ -11,6 +11,15 @@ namespace psgd {
 /// Takes the cells of one line of predictions.
 using PredictionSink = std::function<void(const std::vector<std::string>&)>;
 
+class ArraySource;
+
+/// Something that a run reads: a box of an array, or a single number.
+struct InputPart {
+  std::shared_ptr<ArraySource> array;
+  Box box;
+  double level = 0;
+};
+
 /// A value of `problem.kind`: all that the rest of the program knows of it.
 struct Kind {
   std::string name;
@@ -25,10 +34,16 @@ struct Kind {
   std::function<std::unique_ptr<Draft>(Choices&, Collective&)> load;
   KindFigures figures;
 
+  /// For a key of which it reads less or more than the one array: those parts. A run is resumed
+  /// only if they are unchanged.
+  std::function<std::vector<InputPart>(const Job&, const std::string& key)> parts_read;
+  /// Whether a key of its open table names a place to write, and so no input.
+  std::function<bool(const Job&, const std::string& key)> is_output;
+
   /// For a kind whose result is a model: gives a heading, and then a line for each row of `input`.
-  /// `job` and `model` are those of the stored result.
-  std::function<void(const Job& job, const Attachments& model, const Source& input,
-                     const PredictionSink& take)>
+  /// `job` and `model` are those of the stored result. Returns a note for the user, or nothing.
+  std::function<std::string(const Job& job, const Attachments& model, const Source& input,
+                            const PredictionSink& take)>
       predict;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "arrays/formats.hpp"
 #include "base/text.hpp"
 #include "linear/linear.hpp"
 #include "linear/own_rows.hpp"
@@ -18,6 +19,7 @@ std::vector<Option> linear_options() {
     {"problem.rhs", file, {}, any, "(required without `[simulate]`)", "The right-hand side, as a row or a column."},
     {"problem.block", integer, {}, dimension, "1", "Rows an equation."},
     {"problem.shape", integer | list, {}, dimension, "(a vector)", "The unknown as an image, `[rows, columns]`, for a prior and for pictures."},
+    {"problem.order", 0, {"rows", "columns"}, any, "(rows)", "How a vector of unknowns fills `shape`: by rows as in NumPy, or by columns as in MATLAB, Julia and R."},
   };
   // clang-format on
 }
@@ -27,7 +29,8 @@ struct LinearOptions : KindOptions {
       : KindOptions(choices, Precision::f64),
         matrix(choices.job.required_source("problem.matrix", "the file of the matrix")),
         rhs(data_source("problem.rhs", "the file of the right-hand side")),
-        block(*choices.job.count("problem.block")) {
+        block(*choices.job.count("problem.block")),
+        order(choices.job.text("problem.order")) {
     for (const double size : choices.job.numbers("problem.shape"))
       shape.push_back(static_cast<std::size_t>(size));
   }
@@ -35,6 +38,7 @@ struct LinearOptions : KindOptions {
   Source matrix;
   std::optional<Source> rhs;  ///< none under `[simulate]`
   std::size_t block;
+  std::optional<std::string> order;
   Shape shape;  ///< empty for a vector
 };
 
@@ -74,7 +78,8 @@ Shape shape_of_matrix(const ArraySource& matrix) {
 
 Description describe(const LinearOptions& options, const Shape& matrix) {
   Description description{.equations = ceil_div(matrix[0], options.block),
-                          .precision = options.precision};
+                          .precision = options.precision,
+                          .fills_by_columns = options.order == "columns"};
   if (!options.shape.empty() && (options.shape.size() > 3 ||
                                  claimed_count(options.shape) != static_cast<double>(matrix[1]))) {
     throw options.error_at(
@@ -101,7 +106,7 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
                              format_shape(shape), entries));
   const Description description = describe(options, shape);
 
-  const OwnRows own(share, options.block, shape[0]);
+  const OwnRows own(share, options.block, shape[0], description);
   std::vector<double> rhs(own.count);
   if (options.rhs && !share.is_server()) {
     const std::vector<double> all = read_list(*options.rhs, shape[0], "row of " + matrix->label);
@@ -113,6 +118,10 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   auto draft = std::make_unique<LinearDraft>(
       std::make_shared<LinearShard>(description, std::move(rows), rhs, options.block, share));
   draft->problem.defaults = defaults_for(description, stored, share.count);
+  if (options.shape.size() > 1 && !options.order && format_of(options.matrix) == Format::matlab) {
+    draft->problem.warnings.emplace_back(
+        R"(x fills problem.shape by rows, but MATLAB's operators act on columns; if the picture is transposed or scrambled, set problem.order = "columns")");
+  }
   return draft;
 }
 

@@ -54,12 +54,6 @@ Indices listed_columns(const NetworkOptions& options, const ColumnList& list,
   return columns;
 }
 
-/// An empty margin, or the row numbers that pandas and R write under no name.
-bool is_padding(const TableLayout& layout, std::size_t column) {
-  return layout.names.empty() ? layout.columns[column] == Content::nothing
-                              : layout.names[column].empty();
-}
-
 std::vector<std::string> names_of(const Indices& columns, const TableLayout& layout) {
   std::vector<std::string> names;
   for (std::size_t k = 0; k < columns.size() && !layout.names.empty(); ++k)
@@ -90,7 +84,7 @@ ColumnChoice choose_in_table(const NetworkOptions& options, const RowSource& tab
   }
   for (std::size_t column = 0; column < table.layout.columns.size() && !options.features.is_given;
        ++column) {
-    if (!contains(choice.targets, column) && !is_padding(table.layout, column))
+    if (!contains(choice.targets, column) && !table.layout.is_padding(column))
       choice.features.push_back(column);
   }
   const Indices ignored = listed_columns(options, options.ignore, table);
@@ -117,7 +111,7 @@ ColumnChoice match_by_position(const Columns& trained, const RowSource& table, b
                                std::size_t array_targets) {
   Indices present;
   for (std::size_t column = 0; column < table.layout.columns.size(); ++column) {
-    if (table.layout.names.empty() || !is_padding(table.layout, column)) present.push_back(column);
+    if (table.layout.names.empty() || !table.layout.is_padding(column)) present.push_back(column);
   }
   ColumnChoice choice = trained.choice;
   const bool has_features_first = present.size() == choice.features.size() + array_targets &&

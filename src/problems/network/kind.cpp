@@ -65,6 +65,8 @@ void describe_rows(const NetworkOptions& options, const NetworkData& data, Probl
       "layers {}; rows: {} train, {} validation, {} test, {} dropped for missing values",
       format_shape(data.layers.widths), samples.totals[train], samples.totals[validation],
       samples.totals[test], samples.dropped));
+  if (samples.dropped > 0 && options.classifies && !options.training.targets)
+    problem.notes.emplace_back("if NA or null is a label, list it in problem.not_missing");
   problem.notes.insert(problem.notes.end(), samples.notes.begin(), samples.notes.end());
 }
 

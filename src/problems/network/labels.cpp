@@ -1,8 +1,10 @@
 #include "network/labels.hpp"
 
+#include <cmath>
 #include <map>
-#include <variant>
+#include <tuple>
 
+#include "base/error.hpp"
 #include "text/cells.hpp"
 
 namespace psgd {
@@ -10,11 +12,15 @@ namespace {
 
 constexpr std::size_t most_classes = 100000;
 
-std::variant<double, std::string> meaning_of(const std::string& label) {
+/// In the order of the classes: whether it is a word, its value, and its spelling unless it is
+/// whole.
+using Meaning = std::tuple<bool, double, std::string>;
+
+Meaning meaning_of(const std::string& label) {
   const auto number = parse_number(label, Decimal::either);
   // Longer codes have more digits than a double can tell apart.
-  if (number && std::abs(*number) < 1e15) return *number;
-  return label;
+  if (!number || !(std::abs(*number) < 1e15)) return {true, 0, label};
+  return {false, *number, *number == std::floor(*number) ? "" : label};
 }
 
 }  // namespace
@@ -32,7 +38,7 @@ std::vector<std::string> LabelIndex::agree(std::vector<std::uint32_t>& labels,
                                            Collective& collective) const {
   std::string own;
   for (const auto& entry : numbers_) own.append(entry.first.c_str()).push_back('\0');
-  std::map<std::variant<double, std::string>, std::pair<std::string, std::uint32_t>> found;
+  std::map<Meaning, std::pair<std::string, std::uint32_t>> found;
   for (const std::string& part : collective.gather_bytes(own)) {
     for (std::size_t at = 0; at < part.size(); at = part.find('\0', at) + 1) {
       const std::string label = &part[at];

@@ -15,7 +15,7 @@ class LabelIndex {
   std::uint32_t number_of(const std::string& label);
 
   /// Renumbers `labels`, and returns the classes: numbers in rising order, then words. Spellings of
-  /// one number, such as 1 and 1.0, are one class.
+  /// one whole number, such as 1 and 1.0, are one class.
   std::vector<std::string> agree(std::vector<std::uint32_t>& labels, Collective& collective) const;
 
  private:

@@ -149,20 +149,21 @@ Attachments store_model(const NetworkData& data, View x) {
   return model;
 }
 
-void predict(const Job& job, const Attachments& model, const Source& input,
-             const PredictionSink& take) {
+std::string predict(const Job& job, const Attachments& model, const Source& input,
+                    const PredictionSink& take) {
   Choices choices(job);
   const NetworkOptions options(choices);
   Predictor predictor(options, model);
   predictor.take = take;
   TableHints hints = options.hints;
-  hints.header.reset();  // that was said of the training file
+  hints.keeps_empty_rows = true;
   hints.names = predictor.columns.feature_names;
   const auto table = open_table(input, hints);
   const ColumnChoice choice = match_columns(predictor.columns, *table, false);
   take(predictor.heading());
   run_local_collective(1,
                        [&](Collective& collective) { table->read(choice, collective, predictor); });
+  return table->has_skipped_lines ? table->dialect : "";
 }
 
 }  // namespace psgd

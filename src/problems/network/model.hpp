@@ -14,7 +14,7 @@ Attachments store_model(const NetworkData& data, View x);
 
 /// Calls `take` with the names of the targets, and then with the prediction for each row of
 /// `input`. That of a row with a missing cell is empty. `job` is the stored one.
-void predict(const Job& job, const Attachments& model, const Source& input,
-             const PredictionSink& take);
+std::string predict(const Job& job, const Attachments& model, const Source& input,
+                    const PredictionSink& take);
 
 }  // namespace psgd

@@ -55,9 +55,9 @@ ColumnList read_columns(const Job& job, std::string_view key, const RowFiles& tr
 }
 
 TableHints read_hints(const Job& job, std::initializer_list<const ColumnList*> lists) {
-  TableHints hints{.header = job.flag("problem.header")};
-  if (const auto mark = job.text("problem.decimal"))
-    hints.decimal = mark == "comma" ? Decimal::comma : Decimal::point;
+  TableHints hints;
+  for (const Scalar& word : job.list("problem.not_missing"))
+    hints.kept_words.push_back(std::get<std::string>(word));
   for (const Scalar& mark : job.list("problem.missing")) {
     const auto* word = std::get_if<std::string>(&mark);
     if (word != nullptr) hints.missing_words.push_back(*word);
@@ -113,14 +113,13 @@ std::vector<Option> network_options() {
     {"problem.targets", file, {}, any, "", "An array with a label, or one or more quantities, for each sample."},
     {"problem.test_inputs", file, {}, any, "", "Like `inputs`, for testing."},
     {"problem.test_targets", file, {}, any, "", "Like `targets`, for testing."},
-    {"problem.table", file, {}, any, "", "CSV, TSV, space-padded or LIBSVM text, gzipped or not, or an array of rows."},
-    {"problem.test_table", file, {}, any, "", "Like `table`, for testing."},
+    {"problem.table", file | table, {}, any, "", "CSV, TSV, space-padded or LIBSVM text, gzipped or not, or an array of rows."},
+    {"problem.test_table", file | table, {}, any, "", "Like `table`, for testing."},
     {"problem.target", integer | text | list, {}, from_one, "(required for a table; the label in LIBSVM)", "Columns to predict, by name or by number from 1."},
     {"problem.features", integer | text | list, {}, from_one, "(all other columns)", "Columns to predict from."},
     {"problem.ignore", integer | text | list, {}, from_one, "", "Columns that are not features."},
     {"problem.missing", number | text | list, {}, any, "", "Marks of a missing value, besides an empty cell and `NA`."},
-    {"problem.header", flag, {}, any, "(read off the file)", "Whether the first row of the table names the columns."},
-    {"problem.decimal", 0, {"point", "comma"}, any, "(read off the file)", "The table's decimal mark."},
+    {"problem.not_missing", text | list, {}, any, "", "Labels such as `NA` that would otherwise mark a missing value."},
     {"problem.hidden", integer | list, {}, dimension, "[]", "Widths of the hidden layers."},
     {"problem.activation", 0, activations, any, "(relu)", "Of the hidden layers; a name, or a table with the keys below."},
     {"problem.activation.name", 0, activations, any, "", "The name, when `activation` is a table."},

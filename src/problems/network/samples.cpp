@@ -51,6 +51,7 @@ class Collector final : public RowSink {
     first_row_ = samples_.inputs.rows.rows();
     is_dropped_.clear();
     const RecordNumbers records = table.read(choice, collective_, *this);
+    if (!table.dialect.empty()) samples_.notes.push_back(table.dialect);
     std::vector<std::uint64_t> dropped;
     samples_.numbers.reserve(samples_.inputs.rows.rows());
     std::size_t index = 0;

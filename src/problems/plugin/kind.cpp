@@ -110,7 +110,8 @@ Kind plugin_kind() {
           .options = plugin_options(),
           .defaults = "double precision, and the plugin's own start, bounds and η.",
           .estimates_noise = true,
-          .load = load};
+          .load = load,
+          .is_output = is_output_option};
 }
 
 }  // namespace psgd

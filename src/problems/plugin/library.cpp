@@ -78,7 +78,9 @@ Library::Library(const PluginOptions& options, Share share)
   sizes = {.values = 1, .lower = -HUGE_VAL, .upper = HUGE_VAL};
   enter(std::nullopt);
   const int status = open(&setup_, &sizes, &model_);
-  leave(status == PSGD_OK ? PSGD_OK : PSGD_FAILED, ExitCode::bad_input);
+  // As psgd_number does.
+  const bool has_complained = std::string_view(message_.data()).starts_with("problem.options.");
+  leave(status == PSGD_OK && !has_complained ? PSGD_OK : PSGD_FAILED, ExitCode::bad_input);
   if (sizes.no_adjoint != 0) add_adjoint = nullptr;
 }
 
@@ -96,6 +98,7 @@ void Library::collect_options(const Values& own) {
       if (const auto* flag = std::get_if<bool>(&item)) numbers.push_back(*flag ? 1 : 0);
       if (const auto number = number_in(item)) numbers.push_back(*number);
     }
+    if (numbers.size() != value.items.size()) numbers.clear();
     const std::string text =
         value.single<std::string>() != nullptr ? *value.single<std::string>() : to_toml(value);
     options_.push_back({keep(key), keep(text), keep((value.base / text).string()), numbers.data(),

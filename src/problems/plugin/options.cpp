@@ -8,8 +8,25 @@ constexpr std::string_view own_table = "problem.options";
 }  // namespace
 
 std::vector<Option> plugin_options() {
-  return {{"problem.library", form::file, {}, limits::any, "(required)", "The shared library."},
-          {own_table, form::open_table, {}, limits::any, "", "It is handed to the library."}};
+  return {{"problem.library",
+           form::file | form::whole_file,
+           {},
+           limits::any,
+           "(required)",
+           "The shared library."},
+          {own_table, form::open_table, {}, limits::any, "", "It is handed to the library."},
+          {"problem.outputs",
+           form::text | form::list,
+           {},
+           limits::any,
+           "",
+           "The names of options that tell the library where to write. Any other file or folder "
+           "counts as an input."}};
+}
+
+bool is_output_option(const Job& job, const std::string& key) {
+  return std::ranges::count(job.list("problem.outputs"),
+                            Scalar(key.substr(own_table.size() + 1))) != 0;
 }
 
 PluginOptions::PluginOptions(Choices& choices)

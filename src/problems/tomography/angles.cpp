@@ -49,9 +49,15 @@ std::vector<double> read_angles(const TomographyOptions& options, const Scan* sc
       throw input_error("{}: has the shape {}, but angles are a row or a column", array->label,
                         format_shape(array->shape));
     angles = to_doubles(array->read_finite(Precision::f64));
-    stated = lower_case(trim(array->unit().value_or("")));
+    stated =
+        lower_case(trim(array->attribute("units").value_or(array->attribute("unit").value_or(""))));
   } else if (given.span) {
     angles = evenly_spaced(*given.span, options.angle_count_or(scan != nullptr ? scan->views : 0));
+  } else if (!given.is_given && scan != nullptr && scan->is_exchange) {
+    if (given.is_unit_given)
+      throw options.error_at("problem.angle_unit",
+                             "neither the job nor the file has angles; give problem.angles");
+    angles = evenly_spaced(half_turn(scan->views), scan->views);
   } else if (!given.is_given) {
     throw options.missing("problem.angles", "a file of angles, or to { from = 0, to = 180 }");
   }

@@ -201,10 +201,25 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
       : found        ? "found from the data"
       : scan ? "the detector's middle: this data cannot tell, so set problem.center if you know it"
              : "the detector's middle"));
+  if (scan && scan->is_exchange && !scan->own_angles && !options.angles.is_given) {
+    problem.notes.push_back(fmt::format(
+        "the file has no theta, so the views are spread from 0 to 180 degrees, {} the end",
+        half_turn(scan->views).has_endpoint ? "with" : "without"));
+  }
   if (left_out > 0)
     problem.notes.push_back(fmt::format(
         "{:.0f} values are left out: zero, negative, not finite or from dead pixels", left_out));
   return draft;
+}
+
+std::vector<InputPart> parts_read(const Job& job, const std::string& key) {
+  if (job.given("simulate") ||
+      (key != "problem.data" && key != "problem.dark" && key != "problem.flat"))
+    return {};
+  Choices choices(job);
+  const TomographyOptions options(choices);
+  const Scan scan(options);
+  return scan.parts_of(key, chosen_slices(options, scan.slices));
 }
 
 }  // namespace
@@ -217,9 +232,10 @@ Kind tomography_kind() {
           "single precision, `lower = 0`, estimated noise, and a cap on the step that follows it.",
       .estimates_noise = true,
       .load = load,
-      .figures = {
-          .key_figures = {{"rotation centre", "center"},
-                          {"values left out", "skipped.values", KeyFigure::Style::count_if_any}}}};
+      .figures = {.key_figures = {{"rotation centre", "center"},
+                                  {"values left out", "skipped.values",
+                                   KeyFigure::Style::count_if_any}}},
+      .parts_read = parts_read};
 }
 
 }  // namespace psgd

@@ -4,7 +4,7 @@
 
 namespace psgd {
 
-/// Dark or flat frames, as the job gives them.
+/// Dark or flat frames, or one level that stands in for them.
 struct FieldOption {
   std::optional<Source> frames;
   std::optional<double> level;

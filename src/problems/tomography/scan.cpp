@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "tomography/exchange.hpp"
 
 namespace psgd {
 namespace {
@@ -36,15 +37,10 @@ void mark_stuck(std::span<Real> counts, std::size_t detectors, std::span<double>
 }  // namespace
 
 Scan::Scan(const TomographyOptions& options) {
-  Source source = *options.data;
-  const bool is_exchange = (source.member.empty() || source.member.ends_with("exchange/data")) &&
-                           has_dataset(source, "/exchange/data");
-  const auto own = [&](const std::string& name) {
-    return is_exchange && has_dataset(source, name) ? std::optional(Source{source.path, name})
-                                                    : std::nullopt;
-  };
-  if (is_exchange) source.member = "/exchange/data";
-  data_ = open_array(source);
+  const auto exchange = Exchange::find(*options.data);
+  const Exchange own = exchange.value_or(Exchange{.data = *options.data});
+  is_exchange = exchange.has_value();
+  data_ = open_frames(own.data);
   const Shape& shape = data_->shape;
   if (shape.size() < 2 || shape.size() > 3 || element_count(shape) == 0) {
     throw input_error(
@@ -59,9 +55,9 @@ Scan::Scan(const TomographyOptions& options) {
   views = shape[0];
   slices = is_stack ? shape[1] : 1;
   detectors = shape.back();
-  own_angles = own("/exchange/theta");
+  if (!options.angles.is_given) own_angles = own.angles;
 
-  const bool has_flat = options.flat.is_given() || own("/exchange/data_white");
+  const bool has_flat = options.flat.is_given() || own.flat.is_given();
   is_unlabelled = !has_flat && !options.are_values_named;
   const ScanValues values = options.values_or(
       has_flat || options.dark.is_given() ? ScanValues::counts : ScanValues::attenuation);
@@ -72,18 +68,18 @@ Scan::Scan(const TomographyOptions& options) {
       throw options.missing(
           "problem.flat",
           "the frames, or the count, without an object; counts mean nothing without them");
-    dark_ = open_field(options.dark, own("/exchange/data_dark"));
-    flat_ = open_field(options.flat, own("/exchange/data_white"));
+    dark_ = open_field(options.dark, own.dark);
+    flat_ = open_field(options.flat, own.flat);
   } else if (options.flat.is_given() || options.dark.is_given()) {
     throw options.error_at("problem.values",
                            "dark and flat frames belong to \"counts\"; remove them, or this key");
   }
 }
 
-Scan::Field Scan::open_field(const FieldOption& given, const std::optional<Source>& own) const {
-  const auto source = given.is_given() ? given.frames : own;
-  if (!source) return {nullptr, given.level.value_or(0)};
-  Field field{open_array(*source)};
+Scan::Field Scan::open_field(const FieldOption& given, const FieldOption& own) const {
+  const FieldOption& chosen = given.is_given() ? given : own;
+  if (!chosen.frames) return {nullptr, chosen.level.value_or(0)};
+  Field field{open_frames(*chosen.frames)};
   const Shape& shape = field.frames->shape;
   const bool has_slices = shape.size() >= 2 && shape[shape.size() - 2] == slices;
   if (shape.empty() || shape.size() > 3 || element_count(shape) == 0 || shape.back() != detectors ||
@@ -95,12 +91,32 @@ Scan::Field Scan::open_field(const FieldOption& given, const std::optional<Sourc
   return field;
 }
 
+Box Scan::box_of(const ArraySource& frames, Range range) const {
+  Box box = whole_box(frames.shape);
+  if (slices > 1 && box.size() > 1) box[box.size() - 2] = range;
+  return box;
+}
+
+std::vector<InputPart> Scan::parts_of(const std::string& key, Range range) const {
+  const auto part = [&](const Field& field) {
+    return InputPart{field.frames, field.frames ? box_of(*field.frames, range) : Box(),
+                     field.level};
+  };
+  if (key != "problem.data") return {part(key == "problem.dark" ? dark_ : flat_)};
+  std::vector<InputPart> parts{part({data_})};
+  if (!is_exchange) return parts;
+  parts.insert(parts.end(), {part(dark_), part(flat_)});
+  if (!own_angles) return parts;
+  const std::shared_ptr<ArraySource> angles = open_array(*own_angles);
+  parts.push_back({angles, whole_box(angles->shape)});
+  return parts;
+}
+
 std::vector<double> Scan::mean_of(Field& field, Range range) const {
   std::vector<double> mean(range.size() * detectors, field.level);
   if (!field.frames) return mean;
-  Box box = whole_box(field.frames->shape);
+  const Box box = box_of(*field.frames, range);
   const bool by_slice = slices > 1 && box.size() > 1;
-  if (by_slice) box[box.size() - 2] = range;
   const Vector frames = field.frames->read(box, Precision::f32);
   const std::size_t frame = by_slice ? mean.size() : detectors;
   for (std::size_t k = 0; k < mean.size(); ++k) {
@@ -117,9 +133,7 @@ std::vector<double> Scan::mean_of(Field& field, Range range) const {
 }
 
 Vector Scan::read(Range range, Precision precision) {
-  Box box = whole_box(data_->shape);
-  if (is_stack) box[1] = range;
-  Vector values = data_->read(box, precision);
+  Vector values = data_->read(box_of(*data_, range), precision);
   const std::vector<double> dark = mean_of(dark_, range);
   std::vector<double> gains = mean_of(flat_, range);
   for (std::size_t k = 0; k < gains.size(); ++k) gains[k] -= dark[k];

@@ -8,6 +8,7 @@
 
 /* NOLINTBEGIN(modernize-*): this header is C. */
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 #ifdef __cplusplus
@@ -90,9 +91,15 @@ static inline const psgd_option* psgd_find(const psgd_setup* setup, const char* 
   return NULL;
 }
 
+/* For psgd_open. An option that is not one number leaves a message, and the job is then refused. */
 static inline double psgd_number(const psgd_setup* setup, const char* name, double fallback) {
   const psgd_option* option = psgd_find(setup, name);
-  return option != NULL && option->count > 0 ? option->numbers[0] : fallback;
+  if (option != NULL && option->count == 1) return option->numbers[0];
+  if (option != NULL) {
+    (void)snprintf(setup->message, PSGD_MESSAGE_SIZE, "problem.options.%s must be one number",
+                   name);
+  }
+  return fallback;
 }
 
 #ifdef __cplusplus

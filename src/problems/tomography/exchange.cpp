@@ -1,0 +1,81 @@
+#include "tomography/exchange.hpp"
+
+#include <algorithm>
+
+#include "arrays/rearranged.hpp"
+#include "base/text.hpp"
+
+namespace psgd {
+namespace {
+
+std::optional<Source> member_of(Source file, const std::string& name) {
+  file.member = name;
+  return has_dataset(file, name) ? std::optional(file) : std::nullopt;
+}
+
+/// Told to take no darks or flats, tomoscan notes a level, and still writes a frame of zeros.
+FieldOption field_of(const Source& file, const std::string& entry, const std::string& frames,
+                     const std::string& kind) {
+  FieldOption field{.frames = member_of(file, frames)};
+  for (const std::string& group : {"/process/acquisition/" + kind + "_fields/",
+                                   std::string("/measurement/instrument/detector/")}) {
+    const std::string stem = fmt::format("{}{}{}_field_", entry, group, kind);
+    const auto level = member_of(file, stem + "value");
+    if (!level) continue;
+    const auto mode = read_word({file.path, stem + "mode"});
+    if (field.frames && mode && lower_case(trim(*mode)) != "none") break;
+    if (field.frames && !mode) {
+      const auto stored = open_array(*field.frames);
+      const Vector first = stored->read_rows(
+          {0, stored->shape.empty() || stored->shape[0] > 0 ? 1U : 0U}, Precision::f64);
+      if (std::ranges::any_of(first.as<double>(), [](double value) { return value != 0; })) break;
+    }
+    const auto values = to_doubles(open_array(*level)->read_finite(Precision::f64));
+    return values.empty() || values[0] <= 0 ? field : FieldOption{.level = values[0]};
+  }
+  return field;
+}
+
+}  // namespace
+
+std::optional<Exchange> Exchange::find(const Source& data) {
+  const std::filesystem::path member =
+      "/" / std::filesystem::path(data.member.empty() ? "exchange/data" : data.member);
+  const std::filesystem::path group = member.parent_path();
+  if (member.filename() != "data" || !group.filename().string().starts_with("exchange"))
+    return std::nullopt;
+  const auto views = member_of(data, member);
+  if (!views) return std::nullopt;
+  const std::string entry = group.parent_path() == "/" ? "" : group.parent_path();
+  return Exchange{.data = *views,
+                  .angles = member_of(data, group / "theta"),
+                  .dark = field_of(data, entry, group / "data_dark", "dark"),
+                  .flat = field_of(data, entry, group / "data_white", "flat")};
+}
+
+std::unique_ptr<ArraySource> open_frames(const Source& source) {
+  auto array = open_array(source);
+  const auto stated = array->attribute("axes");
+  if (!stated) return array;
+  // The place of each axis in the order view, slice, detector.
+  std::vector<int> places;
+  std::string rest = lower_case(*stated) + ":";
+  for (std::size_t end = 0; (end = rest.find_first_of(":,")) != std::string::npos;
+       rest.erase(0, end + 1)) {
+    const std::string_view name = trim(std::string_view(rest).substr(0, end));
+    places.push_back(name == "x" ? 2 : name == "y" ? 1 : 0);
+  }
+  std::vector<AxisFrom> axes(places.size());
+  for (std::size_t k = 0; k < axes.size(); ++k) axes[k].axis = k;
+  const auto place_of = [&](const AxisFrom& from) { return places[from.axis]; };
+  std::ranges::sort(axes, {}, place_of);
+  if (axes.size() != array->shape.size() || place_of(axes.back()) != 2 ||
+      std::ranges::adjacent_find(axes, {}, place_of) != axes.end()) {
+    throw input_error(
+        R"({}: its attribute axes is "{}", which is no order of theta, y and x for its shape {}; correct or remove it)",
+        array->label, excerpt(*stated), format_shape(array->shape));
+  }
+  return rearranged(std::move(array), axes);
+}
+
+}  // namespace psgd
