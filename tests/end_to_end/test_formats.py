@@ -1,5 +1,3 @@
-"""Arrays are read through problem.start, which a run of no steps returns as it is."""
-
 import gzip
 import h5py
 import numpy as np
@@ -17,9 +15,7 @@ def assert_reads(lab, source, expected):
     expected = np.asarray(
         expected.todense() if scipy.sparse.issparse(expected) else expected, float
     )
-    lab.save(A=np.ones((1, expected.size)), b=[1.0])
-    found = lab.solve({**LINEAR, "start": str(source)}, stop={"steps": 0}).x
-    np.testing.assert_array_equal(found, expected.ravel(), str(source))
+    np.testing.assert_array_equal(lab.read(source, expected.size), expected.ravel(), str(source))
     if expected.ndim == 2:
         x = np.sin(np.arange(1, expected.shape[1] + 1))
         lab.save(b=expected @ x, x=x)
@@ -120,6 +116,20 @@ def test_bad_matrices(lab, body, words):
     (lab / "A.mtx").write_text("%%MatrixMarket matrix coordinate real general\n" + body)
     lab.save(b=[1.0, 2])
     assert words in lab.refusal({**LINEAR, "matrix": "A.mtx"})
+
+
+def test_a_symmetric_matrix_with_both_triangles(lab):
+    head = "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n"
+    (lab / "A.mtx").write_text(head + "2 1 5\n1 2 5\n")
+    lab.save(b=[1.0, 2])
+    assert "A.mtx:4: the header says symmetric" in lab.refusal({**LINEAR, "matrix": "A.mtx"})
+
+
+@pytest.mark.parametrize("part", ["a", '"a,=#"', "'a'", " a "])
+@pytest.mark.parametrize("line", ["{} = 1", "[{}]", 'k = {{ t = """\n""", {} = 1 }}'])
+def test_a_key_of_very_many_parts(lab, part, line):
+    (lab / "deep.toml").write_text("# it's\n" + line.format(".".join([part] * 30000)))
+    assert "dotted parts" in lab.call("deep.toml", expect=2)
 
 
 def test_truncated_files_of_every_format(lab):

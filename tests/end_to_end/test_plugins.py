@@ -129,3 +129,50 @@ def test_a_failure_while_setting_up_names_its_equation(lab, ranks):
     problem = plugin("faulty", fault="nan", noise=0.01)
     assert "equation 7" in lab.refusal(problem, ranks, expect=3, prior={"kind": "relu"})
     assert "equation 7" in lab.call("check", "job.toml", expect=3)
+
+
+@pytest.mark.parametrize("value", ["2", [2, 2], ["a", 2]])
+def test_a_number_option_of_another_type_is_refused(lab, value):
+    problem = {**build_c(lab, WITHOUT_ADJOINT), "options": {"unknowns": value}}
+    assert "problem.options.unknowns must be one number" in lab.refusal(problem)
+
+
+PEAK_IN_TIME = """
+static double origin;
+static double peak(double t, double height, double centre, double width) {
+  return height / (1 + (t - centre) * (t - centre) / (width * width));
+}
+int psgd_version(void) { return 1; }
+int psgd_open(const psgd_setup* setup, psgd_sizes* sizes, void** model) {
+  origin = psgd_number(setup, "origin", 0);
+  sizes->equations = 60;
+  sizes->unknowns = 3;
+  return PSGD_OK;
+}
+int psgd_data(void* model, int64_t i, double* y) { *y = peak(i, 2, 30, 4); return PSGD_OK; }
+int psgd_forward(void* model, int64_t i, const double* x, double* out) {
+  *out = peak(origin + i, x[0], x[1], x[2]);
+  return PSGD_OK;
+}
+"""
+
+
+@pytest.mark.parametrize("origin", [0, 2.46e6, 1.7e9])
+def test_differences_follow_a_parameter_with_a_large_offset(lab, origin):
+    problem = {**build_c(lab, PEAK_IN_TIME), "options": {"origin": origin}}
+    result = lab.solve({**problem, "start": [1, origin + 27, 6]})
+    np.testing.assert_allclose(result.x - [0, origin, 0], [2, 30, 4], 1e-5)
+
+
+def test_a_folder_among_the_options_is_an_input(lab):
+    for name in ("data/deep", "notes"):
+        (lab / name).mkdir(parents=True)
+    (lab / "data/deep/values").write_text("1")
+    problem = {**build_c(lab, WITHOUT_ADJOINT), "outputs": "write_to"}
+    lab.solve({**problem, "options": {"read_from": "data", "write_to": "notes"}}, out="data/run")
+    (lab / "notes/written").write_text("1")
+    (lab / "data/slurm-1.out").write_text("1")
+    assert "already finished" in lab.run("job.toml", out="data/run").text
+    (lab / "data/deep/values").write_text("2")
+    text = lab.call("job.toml", "--out", "data/run", expect=2)
+    assert "the content of problem.options.read_from" in text

@@ -3,6 +3,7 @@ import gzip
 import io
 import numpy as np
 import pytest
+import subprocess
 import synthetic_gas
 from lab import PLANTS
 
@@ -33,7 +34,9 @@ def read_libsvm(path):
 
 
 def predictions(lab, name):
-    return list(csv.reader(io.StringIO(lab.call("predict", "out", name))))
+    return list(
+        csv.reader(io.StringIO(lab.call("predict", "out", name, stderr=subprocess.DEVNULL)))
+    )
 
 
 CLEAN = text_of(ROWS)

@@ -106,6 +106,12 @@ class Lab:
         shutil.rmtree(self / out, ignore_errors=True)
         return self.run(self.write_job(problem, **sections), out=out, ranks=ranks, expect=expect)
 
+    def read(self, source, size, **keys):
+        """An array as the program reads it: as the start, which a run of no steps returns."""
+        self.save(row=np.ones((1, size)), one=[1.0])
+        problem = {"kind": "linear", "matrix": "row.npy", "rhs": "one.npy", "start": str(source)}
+        return self.solve({**problem, **keys}, stop={"steps": 0}).x
+
     def refusal(self, problem, ranks=1, expect=2, **sections):
         job = self.write_job(problem, **sections)
         text = self.call(job, "--out", "refused", "--fresh", expect=expect, ranks=ranks)
