@@ -1,5 +1,5 @@
-// A libFuzzer target for the readers that the project wrote itself: jobs, tables, LIBSVM text,
-// Matrix Market, NumPy and IDX. Any input may be refused, but only with an Error.
+// A libFuzzer target for the readers that the project wrote itself, and for its layers over the
+// libraries for TIFF, PNG and zip. Any input may be refused, but only with an Error.
 #include <unistd.h>
 
 #include <fstream>
@@ -45,6 +45,49 @@ void read_as_table(const Source& source, const TableHints& hints) {
   run_local_collective(1, [&](Collective& collective) { table->read(choice, collective, sink); });
 }
 
+/// With keys of the job, which the length of the input chooses.
+Source with_keys(Source source, std::size_t size) {
+  ReadOptions& keys = source.reading;
+  keys.header = size % 2 == 0;
+  keys.comments = size % 3 == 0;
+  keys.skip_lines = size % 5 / 4;
+  if (size % 7 == 0) keys.encoding = size % 2 == 0 ? "utf-16le" : "windows-1252";
+  if (size % 11 < 2) keys.decimal = ".,"[size % 11];
+  keys.as_shown = size % 2 == 0;
+  return source;
+}
+
+/// The folder of seeds that this input belongs to; empty for a format that a library reads.
+std::string_view reader_for(const Source& source, std::string_view bytes) {
+  const Format format = format_of(source);
+  if (format == Format::text)
+    return bytes.starts_with('[')                        ? "job"
+           : bytes.find(" 1:") != std::string_view::npos ? "libsvm"
+                                                         : "table";
+  if (format == Format::npy || format == Format::npz) return "numpy";
+  if (format == Format::tiff || format == Format::png) return "image";
+  return format == Format::idx ? "idx" : format == Format::matrix_market ? "mtx" : "";
+}
+
+void read(const Source& source, const std::string& bytes) {
+  static const char* const only = std::getenv("PSGD_FUZZ_READER");
+  const std::string_view reader = reader_for(source, bytes);
+  if (reader.empty() || (only != nullptr && reader != only)) return;
+  if (reader == "job") {
+    to_toml(Job::parse(Catalog::standard().schema(), bytes, "job.toml").values());
+    return;
+  }
+  const Source told = with_keys(source, bytes.size());
+  if (reader == "table" || reader == "libsvm") {
+    may_refuse([&] { read_as_table(source, {}); });
+    may_refuse([&] {
+      read_as_table(told, {.missing_words = {"1"}, .names = {"y"}, .keeps_empty_rows = true});
+    });
+  }
+  if (reader == "image") may_refuse([&] { read_as_array(told); });
+  read_as_array(source);
+}
+
 }  // namespace
 }  // namespace psgd
 
@@ -54,21 +97,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Source source{
       std::filesystem::temp_directory_path() / fmt::format("psgd_fuzz_{}", getpid()), ""};
   std::ofstream(source.path, std::ios::binary) << bytes;
-  may_refuse([&] {
-    const Format format = format_of(source);
-    if (format == Format::text) may_refuse([&] { read_as_table(source, {}); });
-    if (format == Format::text)
-      may_refuse([&] {
-        read_as_table(source, {.header = size % 2 == 0, .missing_words = {"1"}, .names = {"y"}});
-      });
-    if (format == Format::text || format == Format::npy || format == Format::idx ||
-        format == Format::matrix_market)
-      read_as_array(source);
-  });
-  may_refuse([&] { static_cast<void>(seconds_in(bytes)); });
-  if (bytes.starts_with("[problem]"))
-    may_refuse(
-        [&] { to_toml(Job::parse(Catalog::standard().schema(), bytes, "job.toml").values()); });
+  may_refuse([&] { read(source, bytes); });
   std::filesystem::remove(source.path);
   return 0;
 }
