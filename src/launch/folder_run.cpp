@@ -28,7 +28,7 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
   if (options.fresh) return;
   context_.resume = folder_.read_newest_checkpoint(say);
   if (context_.resume) {
-    require_same_job(*context_.resume, job, *context_.identity, context_.resume_place);
+    require_same_job(*context_.resume, job, *context_.identity, catalog, context_.resume_place);
     stored_reason_ = context_.resume->state.stop_reason;
   } else if (options.resume) {
     throw input_error(

@@ -75,7 +75,7 @@ std::string of_parts(const std::vector<InputPart>& parts) {
 }
 
 /// What runs and batch systems leave beside the data is no input.
-bool is_output(const fs::path& path, const Job& job) {
+bool is_by_product(const fs::path& path, const Job& job) {
   std::error_code ignored;
   const fs::path extension = path.extension();
   return path.filename().string().starts_with('.') || extension == ".out" || extension == ".err" ||
@@ -90,7 +90,7 @@ std::string of_folder(const fs::path& folder, const Job& job) {
   for (fs::recursive_directory_iterator entry(folder,
                                               skip_permission_denied | follow_directory_symlink);
        entry != fs::recursive_directory_iterator(); ++entry) {
-    if (is_output(entry->path(), job) || entry.depth() > 16) {
+    if (is_by_product(entry->path(), job) || entry.depth() > 16) {
       entry.disable_recursion_pending();
     } else if (std::error_code ignored; entry->is_regular_file(ignored)) {
       files.push_back(entry->path());
@@ -138,12 +138,40 @@ bool is_input(const Job& job, const std::string& key) {
   return job.declaration(key)->takes(form::file) && job.source(key);
 }
 
-}  // namespace
+bool names_an_output(const Job& job, const std::string& key, const Kind& kind) {
+  const Option& option = *job.declaration(key);
+  return option.is_open_table() && !kind.outputs_key.empty() &&
+         std::ranges::count(job.list(kind.outputs_key),
+                            Scalar(key.substr(option.key.size() + 1))) != 0;
+}
 
+/// The entry for `key` as release 0.1 made it, from the bytes of the files that the job names.
 std::string identity_by_files(const Job& job, const std::string& key) {
   const Value& value = job.values().at(key);
   if (job.declaration(key)->is_open_table()) return of_undeclared(value, job, false);
   return is_input(job, key) ? of_bytes(*job.source(key)) : to_toml(value);
+}
+
+}  // namespace
+
+std::vector<std::string> changes_since(const Checkpoint& stored, const Job& job, Identity identity,
+                                       const Catalog& catalog) {
+  const Kind& kind = catalog.kind(job.kind());
+  bool may_be_output = false;
+  for (auto& [key, entry] : identity) {
+    const auto before = stored.identity.find(key);
+    if (before == stored.identity.end() || before->second == entry) continue;
+    if (names_an_output(job, key, kind) || before->second == identity_by_files(job, key)) {
+      entry = before->second;
+    } else if (job.declaration(key)->is_open_table() && entry.starts_with(content_mark)) {
+      may_be_output = !kind.outputs_key.empty();
+    }
+  }
+  auto changes = differences(stored.identity, stored.job, identity, job);
+  if (may_be_output && !changes.empty())
+    changes.back() +=
+        fmt::format(" (if the model writes there, list the option in {})", kind.outputs_key);
+  return changes;
 }
 
 Identity identify(const Job& job, const Catalog& catalog) {
@@ -151,7 +179,7 @@ Identity identify(const Job& job, const Catalog& catalog) {
   Identity identity;
   for (const auto& [key, value] : job.values()) {
     if (value.place.empty()) continue;
-    if (job.declaration(key)->is_open_table() && (!kind.is_output || !kind.is_output(job, key))) {
+    if (job.declaration(key)->is_open_table() && !names_an_output(job, key, kind)) {
       identity[key] = of_undeclared(value, job, true);
     } else {
       identity[key] = is_input(job, key) ? of_input(job, key, kind) : to_toml(value);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "options/identity.hpp"
+#include "run/checkpoint.hpp"
 #include "solve/catalog.hpp"
 
 namespace psgd {
@@ -8,7 +9,8 @@ namespace psgd {
 /// Reads, once, what the job will read of its inputs.
 Identity identify(const Job& job, const Catalog& catalog);
 
-/// The entry for `key` as release 0.1 made it, from the bytes of the files that the job names.
-std::string identity_by_files(const Job& job, const std::string& key);
+/// A phrase for each change since `stored` that forbids resuming.
+std::vector<std::string> changes_since(const Checkpoint& stored, const Job& job, Identity identity,
+                                       const Catalog& catalog);
 
 }  // namespace psgd

@@ -23,15 +23,8 @@ void pass_to_successor(Checkpoint& stored, const Setup& setup) {
 }  // namespace
 
 void require_same_job(const Checkpoint& stored, const Job& job, const Identity& identity,
-                      const std::string& place) {
-  Identity comparable = identity;
-  for (auto& [key, entry] : comparable) {
-    const auto before = stored.identity.find(key);
-    if (before != stored.identity.end() && before->second != entry &&
-        before->second == identity_by_files(job, key))
-      entry = before->second;
-  }
-  const auto changes = differences(stored.identity, stored.job, comparable, job);
+                      const Catalog& catalog, const std::string& place) {
+  const auto changes = changes_since(stored, job, identity, catalog);
   if (changes.empty()) return;
   throw input_error(
       "{}: this holds a run of another job: {}; undo the change, choose another folder with --out, "

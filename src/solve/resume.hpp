@@ -7,7 +7,7 @@ namespace psgd {
 
 /// Throws if the checkpoint is of another job. `place` says where it came from.
 void require_same_job(const Checkpoint& stored, const Job& job, const Identity& identity,
-                      const std::string& place);
+                      const Catalog& catalog, const std::string& place);
 
 /// What the stored run chose for itself and must keep, as TOML: a default that follows the worker
 /// count, or that a later release changes, would otherwise change the problem in mid-run.

@@ -125,7 +125,8 @@ void load_member(const Job& job, Context& context, Collective& collective, Membe
   std::string kept;
   if (collective.is_root && context.resume) {
     if (!context.identity) context.identity = identify(job, *context.catalog);
-    require_same_job(*context.resume, job, *context.identity, context.resume_place);
+    require_same_job(*context.resume, job, *context.identity, *context.catalog,
+                     context.resume_place);
     kept = kept_defaults(*context.resume, collective.share.count, *context.catalog);
   }
   const Job own = job.with_defaults(parse_toml(collective.broadcast(kept), "the stored job", {}));

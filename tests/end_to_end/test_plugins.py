@@ -168,10 +168,13 @@ def test_a_folder_among_the_options_is_an_input(lab):
     for name in ("data/deep", "notes"):
         (lab / name).mkdir(parents=True)
     (lab / "data/deep/values").write_text("1")
-    problem = {**build_c(lab, WITHOUT_ADJOINT), "outputs": "write_to"}
-    lab.solve({**problem, "options": {"read_from": "data", "write_to": "notes"}}, out="data/run")
+    options = {"read_from": "data", "write_to": "notes"}
+    problem = {**build_c(lab, WITHOUT_ADJOINT), "options": options}
+    lab.solve(problem, out="data/run")
     (lab / "notes/written").write_text("1")
     (lab / "data/slurm-1.out").write_text("1")
+    assert "output.options" in lab.call("job.toml", "--out", "data/run", expect=2)
+    lab.write_job(problem, output={"options": "write_to"})
     assert "already finished" in lab.run("job.toml", out="data/run").text
     (lab / "data/deep/values").write_text("2")
     text = lab.call("job.toml", "--out", "data/run", expect=2)

@@ -26,7 +26,7 @@ std::vector<Option> reading_keys() {
     {"problem.comments", flag, {}, any, "(read off the file)", "Whether a line that begins with `#` is a comment."},
     {"problem.delimiter", 0, delimiter_names(), any, "(read off the file)", "Between the cells of text files."},
     {"problem.decimal", 0, {"point", "comma"}, any, "(read off the file)", "Their decimal mark; the other one may then group thousands."},
-    {"problem.pixels", 0, {"shown", "stored"}, any, "(see jobs.md)", "Which numbers to take from an image that has a palette or is min-is-white."},
+    {"problem.pixels", 0, {"shown", "stored"}, any, "(shown for a palette; asked for min-is-white, except in deblur)", "Which numbers to take from an image that has a palette or is min-is-white."},
   };
   // clang-format on
 }

@@ -37,8 +37,8 @@ struct Kind {
   /// For a key of which it reads less or more than the one array: those parts. A run is resumed
   /// only if they are unchanged.
   std::function<std::vector<InputPart>(const Job&, const std::string& key)> parts_read;
-  /// Whether a key of its open table names a place to write, and so no input.
-  std::function<bool(const Job&, const std::string& key)> is_output;
+  /// The key that lists those of its open table which name a place to write, and so no input.
+  std::string outputs_key;
 
   /// For a kind whose result is a model: gives a heading, and then a line for each row of `input`.
   /// `job` and `model` are those of the stored result. Returns a note for the user, or nothing.

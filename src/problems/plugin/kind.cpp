@@ -111,7 +111,7 @@ Kind plugin_kind() {
           .defaults = "double precision, and the plugin's own start, bounds and η.",
           .estimates_noise = true,
           .load = load,
-          .is_output = is_output_option};
+          .outputs_key = outputs_key};
 }
 
 }  // namespace psgd

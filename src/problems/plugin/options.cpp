@@ -15,18 +15,14 @@ std::vector<Option> plugin_options() {
            "(required)",
            "The shared library."},
           {own_table, form::open_table, {}, limits::any, "", "It is handed to the library."},
-          {"problem.outputs",
+          {outputs_key,
            form::text | form::list,
            {},
            limits::any,
            "",
-           "The names of options that tell the library where to write. Any other file or folder "
+           "The keys of `problem.options` that tell the library where to write. Any other file or "
+           "folder "
            "counts as an input."}};
-}
-
-bool is_output_option(const Job& job, const std::string& key) {
-  return std::ranges::count(job.list("problem.outputs"),
-                            Scalar(key.substr(own_table.size() + 1))) != 0;
 }
 
 PluginOptions::PluginOptions(Choices& choices)

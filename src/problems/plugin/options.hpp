@@ -13,6 +13,6 @@ struct PluginOptions : KindOptions {
 
 std::vector<Option> plugin_options();
 
-bool is_output_option(const Job& job, const std::string& key);
+constexpr const char* outputs_key = "output.options";
 
 }  // namespace psgd

@@ -56,7 +56,10 @@ std::optional<Exchange> Exchange::find(const Source& data) {
 std::unique_ptr<ArraySource> open_frames(const Source& source) {
   auto array = open_array(source);
   const auto stated = array->attribute("axes");
-  if (!stated) return array;
+  // NeXus has an attribute of this name too, which lists datasets.
+  if (!stated || (source.member.find("exchange") == std::string::npos &&
+                  stated->find("theta") == std::string::npos))
+    return array;
   // The place of each axis in the order view, slice, detector.
   std::vector<int> places;
   std::string rest = lower_case(*stated) + ":";
