@@ -157,6 +157,8 @@ std::string identity_by_files(const Job& job, const std::string& key) {
 std::vector<std::string> changes_since(const Checkpoint& stored, const Job& job, Identity identity,
                                        const Catalog& catalog) {
   const Kind& kind = catalog.kind(job.kind());
+  // Release 0.1 took text of any encoding, and naming it changes no number.
+  if (!stored.identity.contains("problem.encoding")) identity.erase("problem.encoding");
   bool may_be_output = false;
   for (auto& [key, entry] : identity) {
     const auto before = stored.identity.find(key);

@@ -86,10 +86,48 @@ def test_two_readings_are_refused_and_a_key_decides(lab, text, key, readings):
 
 @pytest.mark.parametrize("head", ["", "a,b,y\n", "A title\n"])
 @pytest.mark.parametrize(
-    "row", ["1,2,oops", "oops,2,3", "1,oops,3", "#DIV/0!,1,2", "1,2", "1,2,3,4"]
+    "row",
+    ["1,2,oops", "oops,2,3", "1,oops,3", "#DIV/0!,1,2", "<0.1,<0.1,3", "?,?,3", "1,2", "1,2,3,4"],
 )
 def test_a_faulty_first_row_is_no_title(lab, head, row):
     assert f"t.csv:{2 if head else 1}: " in refusal(lab, f"{head}{row}\n{BODY}")
+
+
+@pytest.mark.parametrize(
+    ("head", "row"),
+    [
+        ("Country,Code,2001,2002,2003", "a,b,{}"),
+        ("Country,2003,2002,2001", "a,{}"),
+        ("Country,1990,2000,2015", "a,{}"),
+        ("0,1,2,label", "{},x"),
+        ("id,400,410,420,y", "7,{},1"),
+        ("#S 1 ascan th 0 1 30 1", "{}"),
+    ],
+)
+def test_headers_of_numbers_and_words(lab, head, row):
+    text = "\n".join([head, *(row.format(line) for line in LINES)])
+    assert train(lab, text, features=2 if row[0] != "a" else 4)["rows"]["train"] == 40
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "400,410,420\n" + BODY,
+        "0,1,3\n" + BODY,
+        ("0,1,2\n" + BODY).replace(",", " "),
+        "0,1,2\n" + "".join(f"{k + 1},0.5,0.25\n" for k in range(9)),
+        "0,1\n" + "".join(f"{k % 5 + 1},{k % 2}\n" for k in (0, 0, 2, 3, 4)),
+    ],
+)
+def test_numbers_that_may_be_a_header(lab, text):
+    assert "t.csv:1: these numbers may name the columns" in refusal(lab, text)
+
+
+def test_an_unused_column_has_no_say_in_the_decimal_mark(lab):
+    rows = [(f"10.168.100.{100 + k}", str(k), f"{1.001 + k / 8:.3f}") for k in range(30)]
+    dotted = "".join(",".join(row) + "\n" for row in rows)
+    assert "decimal point" in train(lab, dotted, ignore=1).text
+    assert "decimal comma" in train(lab, "1.10;0,5;0,2\n1.11;1,5;0,7\n" * 9, ignore=1).text
 
 
 def test_every_line_is_accounted_for(lab):
@@ -106,7 +144,11 @@ def test_every_line_is_accounted_for(lab):
 
 def test_names_that_begin_with_a_hash(lab):
     keys = {"target": "y", "ignore": "id"}
-    for names in ([f"# {k}" for k in range(40)], [f"# {k}" if k % 3 else "no" for k in range(40)]):
+    for names in (
+        [f"#{k}" if k % 5 == 1 else k for k in range(40)],
+        [f"# {k}" for k in range(40)],
+        [f"# {k}" if k % 3 else "no" for k in range(40)],
+    ):
         assert "problem.comments" in refusal(lab, named(names), **keys)
         assert train(lab, named(names), comments=False, **keys)["rows"]["train"] == 40
     assert train(lab, named([f"#{k}x" for k in range(40)]), **keys)["rows"]["train"] == 40
@@ -147,6 +189,12 @@ def test_encodings(lab, encoding):
     train(lab, text, encoding, target="Größe", encoding=encoding).assert_repeats(clean)
     assert lab.call("predict", "out", "t.csv").startswith("Größe\n")
     assert "problem.encoding" in refusal(lab, text, encoding)
+
+
+def test_a_stored_run_may_gain_its_encoding(lab):
+    first = train(lab, BODY)
+    again = lab.run("job.toml", "problem.encoding=latin1", expect=None)
+    assert "already finished" in again.text and again["steps"] == first["steps"]
 
 
 def test_wrong_encodings(lab):

@@ -2,20 +2,33 @@
 
 #include "arrays/formats.hpp"
 #include "arrays/raw_array.hpp"
+#include "text/decimal_mark.hpp"
 #include "text/records.hpp"
 #include "text/row_parser.hpp"
 
 namespace psgd {
 
-std::unique_ptr<ArraySource> open_text_array(const Source& source) {
-  const TableHints hints{.is_array = true};
-  const TableLayout layout = sniff_table(source, hints);
-  if (layout.is_libsvm)
-    throw input_error("{}: this is LIBSVM text, which only problem.table takes", source.label());
-  ColumnChoice choice;
-  for (std::size_t column = 0; column < layout.columns.size(); ++column) {
-    if (!layout.is_padding(column)) choice.features.push_back(column);
+namespace {
+
+struct TextArray {
+  explicit TextArray(const Source& source) : layout(sniff_table(source, hints)) {
+    if (layout.is_libsvm)
+      throw input_error("{}: this is LIBSVM text, which only problem.table takes", source.label());
+    for (std::size_t column = 0; column < layout.columns.size(); ++column) {
+      if (!layout.is_padding(column)) choice.features.push_back(column);
+    }
+    choose_decimal_mark(source, choice.features, layout);
   }
+
+  TableHints hints{.is_array = true};
+  TableLayout layout;
+  ColumnChoice choice;
+};
+
+}  // namespace
+
+std::unique_ptr<ArraySource> open_text_array(const Source& source) {
+  const auto [hints, layout, choice] = TextArray(source);
   RecordReader records(source, layout, hints);
   RowParser parser(layout, hints, choice, records.lines);
   const auto values = std::make_shared<GrowingArray<double>>();
@@ -34,12 +47,11 @@ std::unique_ptr<ArraySource> open_text_array(const Source& source) {
 
 std::optional<std::string> dialect_of(const Source& source) {
   if (format_of(source) != Format::text) return std::nullopt;
-  const TableHints hints{.is_array = true};
-  const TableLayout layout = sniff_table(source, hints);
-  RecordReader records(source, layout, hints);
+  const TextArray text(source);
+  RecordReader records(source, text.layout, text.hints);
   while (records.next()) {
   }
-  return describe_dialect(source, layout, records.counts);
+  return describe_dialect(source, text.layout, records.counts);
 }
 
 }  // namespace psgd

@@ -1,5 +1,6 @@
 #include "arrays/formats.hpp"
 #include "tables/row_source.hpp"
+#include "text/decimal_mark.hpp"
 #include "text/records.hpp"
 
 namespace psgd {
@@ -14,10 +15,14 @@ class TextRows final : public RowSource {
   }
 
   RecordNumbers read(const ColumnChoice& choice, Collective& collective, RowSink& sink) override {
+    std::vector<std::size_t> numbers = choice.features;
+    if (!choice.target_is_label)
+      numbers.insert(numbers.end(), choice.targets.begin(), choice.targets.end());
+    choose_decimal_mark(source_, numbers, layout);
     const std::uint64_t bytes = LineReader(source_).file_size().value_or(0);
     if (collective.share.count > 1 &&
         bytes / block_bytes >= least_blocks * collective.share.count) {
-      if (auto numbers = read_blocks(bytes, choice, collective, sink)) return *numbers;
+      if (auto records = read_blocks(bytes, choice, collective, sink)) return *records;
       sink.clear();
     }
     return read_dealt(choice, collective, sink);

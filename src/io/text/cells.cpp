@@ -101,6 +101,12 @@ bool is_number(std::string_view cell) {
   return parse_number(cell, Decimal::point) || parse_number(cell, Decimal::comma);
 }
 
+bool starts_with_error_cell(std::string_view text) {
+  const std::string_view cell = text.substr(0, text.find_first_of(",;|\t "));
+  return cell == "#N/A" || (cell.size() > 3 && cell[1] >= 'A' && cell[1] <= 'Z' &&
+                            (cell.ends_with('!') || cell.ends_with('?')));
+}
+
 bool is_spelt_whole(std::string_view cell) {
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
   return !cell.empty() && std::ranges::all_of(cell, is_digit);

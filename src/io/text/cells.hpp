@@ -22,6 +22,14 @@ std::optional<std::uint64_t> parse_count(std::string_view cell);
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+/// Or any byte of a character beyond ASCII.
+inline bool is_letter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || static_cast<unsigned char>(c) > 127;
+}
+
+/// A spreadsheet's #N/A, #DIV/0! or #NAME?, at the start of `text`.
+bool starts_with_error_cell(std::string_view text);
+
 /// Digits, perhaps after a sign.
 bool is_spelt_whole(std::string_view cell);
 

@@ -1,75 +1,64 @@
 #include "text/decimal_mark.hpp"
 
-#include <array>
-
 namespace psgd {
-namespace {
 
-/// What the cells show of one mark. Each pointer is to a row that shows it.
-struct Evidence {
-  const HeadRow* decimal = nullptr;     ///< "0.5": it must be the decimal mark
-  const HeadRow* grouping = nullptr;    ///< "1.234,5" or "1.234.567": it groups thousands
-  const HeadRow* either = nullptr;      ///< "1.234"
-  const HeadRow* suspicious = nullptr;  ///< the same, in a column that also has "900"
-};
-
-void study_column(std::span<const HeadRow> rows, std::size_t column, char delimiter,
-                  std::array<Evidence, 2>& marks) {
+ColumnMarks find_marks(std::span<const HeadRow> rows, std::size_t column, char delimiter) {
+  ColumnMarks marks;
   bool has_whole = false;
-  std::array<const HeadRow*, 2> like_thousands{};
   for (const HeadRow& row : rows) {
     if (row.is_comment || column >= row.cells.size()) continue;
     const std::string& cell = row.cells[column];
     has_whole = has_whole || (is_spelt_whole(cell) && cell != "0");
-    for (const std::size_t k : {0, 1}) {
-      if (cell.find(".,"[k]) == std::string::npos) continue;
-      const bool as_decimal =
-          parse_number(cell, k == 0 ? Decimal::point : Decimal::comma).has_value();
-      const bool as_grouping =
-          parse_number(cell, k == 0 ? Decimal::comma : Decimal::point).has_value();
-      if (!as_decimal && !as_grouping) continue;
-      const HeadRow*& kept = !as_grouping  ? marks[k].decimal
-                             : !as_decimal ? marks[k].grouping
-                                           : marks[k].either;
-      if (kept == nullptr) kept = &row;
+    const auto note = [&](MarkEvidence& own, char mark, Decimal same, Decimal other) {
+      if (cell.find(mark) == std::string::npos) return;
+      const bool as_decimal = parse_number(cell, same).has_value();
+      const bool as_grouping = parse_number(cell, other).has_value();
+      own.is_decimal = own.is_decimal || (as_decimal && !as_grouping);
+      own.groups = own.groups || (as_grouping && !as_decimal);
+      if (!as_decimal || !as_grouping) return;
+      if (own.either_line == 0) own.either_line = row.place.line;
       // Programs write 2 beside 1.021, but none that drops those zeros writes 1.020.
-      if (as_decimal && as_grouping &&
-          (cell.ends_with('0') || (delimiter != ',' && delimiter != ' ')))
-        like_thousands[k] = &row;
-    }
+      if (cell.ends_with('0') || (delimiter != ',' && delimiter != ' '))
+        own.suspicious_line = row.place.line;
+    };
+    note(marks.point, '.', Decimal::point, Decimal::comma);
+    note(marks.comma, ',', Decimal::comma, Decimal::point);
   }
-  for (const std::size_t k : {0, 1}) {
-    if (has_whole && like_thousands[k] != nullptr) marks[k].suspicious = like_thousands[k];
-  }
+  if (!has_whole) marks.point.suspicious_line = marks.comma.suspicious_line = 0;
+  return marks;
 }
 
-}  // namespace
-
-void find_decimal_mark(const Head& head, std::span<const HeadRow> rows, TableLayout& layout) {
-  std::array<Evidence, 2> marks;
-  for (std::size_t column = 0; column < layout.columns.size(); ++column) {
-    if (layout.columns[column] == TableLayout::Content::numbers)
-      study_column(rows, column, head.delimiter, marks);
+void choose_decimal_mark(const Source& source, const std::vector<std::size_t>& columns,
+                         TableLayout& layout) {
+  if (layout.is_libsvm) return;
+  if (const auto given = source.reading.decimal) {
+    layout.decimal = given == ',' ? Decimal::comma : Decimal::point;
+    layout.groups_thousands = true;
+    return;
   }
-  const auto& [point, comma] = marks;
-  const bool is_point = point.decimal != nullptr || comma.grouping != nullptr;
-  const bool is_comma = comma.decimal != nullptr || point.grouping != nullptr;
+  MarkEvidence point;
+  MarkEvidence comma;
+  for (const std::size_t column : columns) {
+    point.add(layout.marks[column].point);
+    comma.add(layout.marks[column].comma);
+  }
+  const bool is_point = point.is_decimal || comma.groups;
+  const bool is_comma = comma.is_decimal || point.groups;
   if (is_point || is_comma) {
-    // A cell with the other mark is refused when it is read, so an unused column does no harm.
+    // A cell with the other mark is refused when it is read.
     layout.decimal = is_point ? Decimal::point : Decimal::comma;
-    layout.groups_thousands =
-        !(is_point && is_comma) &&
-        ((is_point ? comma : point).grouping != nullptr || (is_point && head.delimiter == ','));
+    layout.groups_thousands = is_point != is_comma && ((is_point ? comma : point).groups ||
+                                                       (is_point && layout.delimiter == ','));
     return;
   }
   // Semicolons are the delimiter where the comma is taken; elsewhere the point is the usual mark.
-  const bool is_semicolon = head.delimiter == ';';
-  const Evidence& usual = is_semicolon ? comma : point;
-  const Evidence& other = is_semicolon ? point : comma;
-  for (const HeadRow* row : {other.either, usual.suspicious}) {
-    if (row != nullptr) throw head.doubt(*row, decimal_doubt);
+  const bool is_semicolon = layout.delimiter == ';';
+  const MarkEvidence& usual = is_semicolon ? comma : point;
+  const MarkEvidence& other = is_semicolon ? point : comma;
+  for (const std::uint64_t line : {other.either_line, usual.suspicious_line}) {
+    if (line != 0) throw input_error("{}:{}: {}", source.label(), line, decimal_doubt);
   }
-  if (usual.either != nullptr || head.delimiter == ',' || head.delimiter == ' ')
+  if (usual.either_line != 0 || layout.delimiter == ',' || layout.delimiter == ' ')
     layout.decimal = is_semicolon ? Decimal::comma : Decimal::point;
 }
 

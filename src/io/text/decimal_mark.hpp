@@ -4,8 +4,12 @@
 
 namespace psgd {
 
-/// Sets the decimal mark from the numbers in `rows`, and whether the other mark groups thousands.
-/// Throws if they can be read in two ways.
-void find_decimal_mark(const Head& head, std::span<const HeadRow> rows, TableLayout& layout);
+/// What the first rows of a column show of the point and of the comma.
+ColumnMarks find_marks(std::span<const HeadRow> rows, std::size_t column, char delimiter);
+
+/// Sets the decimal mark, and whether the other mark groups thousands. Only the columns that are
+/// read as numbers count. Throws if they allow two readings.
+void choose_decimal_mark(const Source& source, const std::vector<std::size_t>& columns,
+                         TableLayout& layout);
 
 }  // namespace psgd

@@ -1,14 +1,13 @@
 #include "text/head.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 namespace psgd {
 namespace {
 
 bool has_letter_or_digit(std::string_view line) {
-  return std::ranges::any_of(line, [](unsigned char c) { return std::isalnum(c) != 0 || c > 127; });
+  return std::ranges::any_of(line, [](char c) { return is_letter(c) || is_digit(c); });
 }
 
 std::vector<const HeadRow*> body_of(const std::vector<HeadRow>& rows) {
@@ -86,9 +85,10 @@ Head read_head(const Source& source, char delimiter) {
     const std::size_t first = text.find_first_not_of(' ');
     row.is_quoted = text[first] == '"';
     row.is_comment =
-        text[first] == '#' && source.reading.comments.value_or(
-                                  text[first + 1] == ' ' || text[first + 1] == '#' ||
-                                  (plain == 0 && text[first + 1] >= 'a' && text[first + 1] <= 'z'));
+        text[first] == '#' &&
+        source.reading.comments.value_or(
+            text[first + 1] == ' ' || text[first + 1] == '#' ||
+            (plain == 0 && is_letter(text[first + 1]) && !starts_with_error_cell(&text[first])));
     if (row.is_comment) text.erase(0, first + 1);
     for (int joined = 0; !split_cells(text, delimiter, cells) && !row.is_comment && joined < 20;
          ++joined)

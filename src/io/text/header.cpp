@@ -2,36 +2,18 @@
 
 #include <algorithm>
 
+#include "text/number_names.hpp"
+
 namespace psgd {
 namespace {
 
 using Content = TableLayout::Content;
 using Rows = std::span<const HeadRow>;
 
-enum class Role : std::uint8_t { title, names, data, names_or_data };
-
-/// The cells as numbers, but for a first one that is none; empty unless they rise.
-std::vector<double> rising_numbers(const HeadRow& row) {
-  std::vector<double> values;
-  for (const std::string& cell : row.cells) {
-    const auto number = parse_number(cell, Decimal::either);
-    if (!number && &cell == row.cells.data()) continue;
-    if (!number || (!values.empty() && !(*number > values.back()))) return {};
-    values.push_back(*number);
-  }
-  return values;
-}
-
-/// The step by which a row counts up in whole numbers, or 0.
-double counting_step(const HeadRow& row) {
-  const std::vector<double> values = rising_numbers(row);
-  if (values.size() < 2) return 0;
-  for (std::size_t k = 0; k < values.size(); ++k) {
-    if (!parse_count(row.cells[row.cells.size() - values.size() + k]) ||
-        values[k] != values[0] + static_cast<double>(k) * (values[1] - values[0]))
-      return 0;
-  }
-  return values[1] - values[0];
+/// Such as "<0.1" or "1.5x": a reading with a fault, rather than a name.
+bool is_like_number(std::string_view cell) {
+  return is_number(cell) || (std::ranges::any_of(cell, is_digit) && !is_letter(cell[0]) &&
+                             std::ranges::count_if(cell, is_letter) <= 1);
 }
 
 class Judge {
@@ -71,8 +53,15 @@ class Judge {
     std::size_t words = 0;
     for (std::size_t k = 0; k < row.cells.size(); ++k) {
       const bool counts = !is_fitting || (k < columns_.size() && columns_[k] == Content::numbers);
-      if (counts && !hints_.marks_missing(row.cells[k]))
-        ++(is_number(row.cells[k]) ? numbers : words);
+      const std::string& cell = row.cells[k];
+      if (!counts || hints_.marks_missing(cell)) continue;
+      // Among units, 1 and signs such as % are words, and any other number makes the row data.
+      if (is_below_names && is_fitting && is_number(cell) && cell != "1") return Role::data;
+      if (is_like_number(cell)) {
+        ++numbers;
+      } else if (is_below_names || std::ranges::any_of(cell, is_letter)) {
+        ++words;
+      }
     }
     const bool is_labelled = !is_below_names && !is_number(row.cells[0]) && words > 0;  // "Run,5"
     if (!is_fitting)
@@ -82,69 +71,10 @@ class Judge {
     if (2 * gaps(row) >= filled && (words > numbers || (words == numbers && is_labelled)))
       return Role::title;
     if (words > numbers) return Role::names;
-    return is_below_names || row.is_comment ? Role::data : role_of_numbers(row);
-  }
-
-  /// Whether the first column counts the rows, from 0 or 1.
-  [[nodiscard]] static bool is_numbered(Rows rows) {
-    const auto first = parse_count(rows[0].cells[0]);
-    for (std::size_t k = 0; k < rows.size() && first; ++k) {
-      if (parse_count(rows[k].cells[0]) != *first + k) return false;
-    }
-    return first && *first <= 1;
+    return is_below_names || row.is_comment ? Role::data : role_of_numbers(head_, row, columns_);
   }
 
  private:
-  /// Columns may be named by rising numbers: pandas' 0, 1, 2, years, wavelengths.
-  [[nodiscard]] Role role_of_numbers(const HeadRow& row) const {
-    const Rows below(&row + 1, head_.rows.data() + head_.rows.size());
-    const std::vector<double> values = rising_numbers(row);
-    if (values.empty() || below.empty()) return Role::data;
-    const double step = counting_step(row);
-    const bool is_pandas = values[0] == 0 && (step == 1 || values.size() == 1);
-    const bool is_usual = is_pandas || (values[0] >= 1000 && step > 0);
-    // Above a column of row names, a word or an empty corner goes with names for the others.
-    if (values.size() < row.cells.size() && !hints_.marks_missing(below[0].cells[0]) &&
-        (row.cells[0].empty() ? is_usual || is_numbered(below) || columns_[0] == Content::text
-                              : columns_[0] == Content::numbers && values.size() >= 3 &&
-                                    (step > 0 || none_rises(below))))
-      return Role::names;
-    // By chance, eight numbers rise once in 40,000 rows.
-    if (step == 0)
-      return values.size() >= 8 && none_rises(below) ? Role::names_or_data : Role::data;
-    if (values.size() == 2) {
-      const bool goes_on = parse_number(below[0].cells[0], Decimal::either) == values[0] + 1;
-      return is_usual && step == 1 && !goes_on && below.size() >= 3 ? Role::names_or_data
-                                                                    : Role::data;
-    }
-    if (counting_step(below[0]) > 0) return Role::data;
-    if (!stands_apart(row)) return is_usual && below.size() >= 3 ? Role::names_or_data : Role::data;
-    return is_usual ? Role::names : below.size() >= 3 ? Role::names_or_data : Role::data;
-  }
-
-  static bool none_rises(Rows rows) {
-    return std::ranges::all_of(rows,
-                               [](const HeadRow& row) { return rising_numbers(row).empty(); });
-  }
-
-  /// Whether a row of whole numbers has one above a column with none, or all far from their
-  /// columns.
-  [[nodiscard]] bool stands_apart(const HeadRow& row) const {
-    bool are_all_far = true;
-    for (std::size_t k = 0; k < std::min(row.cells.size(), columns_.size()); ++k) {
-      const auto own = parse_number(row.cells[k], Decimal::either);
-      if (!own) continue;
-      bool has_whole = false;
-      for (const HeadRow* other : head_.body) {
-        const auto value = parse_number(other->cells[k], Decimal::either);
-        has_whole = has_whole || is_spelt_whole(other->cells[k]);
-        are_all_far = are_all_far && !(value && *value > *own / 2 - 1 && *value < 2 * *own + 1);
-      }
-      if (!has_whole) return true;
-    }
-    return are_all_far;
-  }
-
   const Head& head_;
   const TableHints& hints_;
   const std::vector<Content>& columns_;
@@ -155,11 +85,12 @@ bool lacks_only_a_corner(const Head& head, const HeadRow& row, Rows data, const 
                          const ReadOptions& given, const TableLayout& layout) {
   if (row.cells.size() + 1 != layout.columns.size() || row.is_comment || given.header == false)
     return false;
-  const bool is_numbered = Judge::is_numbered(data);
+  const bool has_row_numbers = is_numbered(data);
   if (judge.has_wanted_name(row) || given.header == true ||
-      (row.is_quoted && data[0].is_quoted && (is_numbered || layout.columns[0] == Content::text)))
+      (row.is_quoted && data[0].is_quoted &&
+       (has_row_numbers || layout.columns[0] == Content::text)))
     return true;
-  if (!is_numbered || data.size() < 3) return false;
+  if (!has_row_numbers || data.size() < 3) return false;
   throw head.doubt(row,
                    "this may be a title, or a header that has no name for a first column of row "
                    "numbers; set problem.header to false or true");
@@ -193,7 +124,7 @@ std::span<const HeadRow> find_header(const Head& head, const ReadOptions& given,
     if (role == Role::data) break;
     if (role == Role::names_or_data) {
       throw head.doubt(row,
-                       "these rising numbers may name the columns, or be data; set problem.header "
+                       "these numbers may name the columns, or be data; set problem.header "
                        "to true or false");
     }
     // Of two rows of words, the one with more gaps is more likely that of units.

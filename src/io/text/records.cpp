@@ -30,13 +30,15 @@ bool RecordReader::is_comment(std::string_view line) {
   if (!line.starts_with('#')) return false;
   if (has_comments_) return *has_comments_;
   const char second = line.size() > 1 ? line[1] : ' ';
-  // A spreadsheet's #N/A and #DIV/0! are cells.
-  if (layout_.is_libsvm || layout_.columns[0] != Content::text) return second < 'A' || second > 'Z';
+  if (starts_with_error_cell(line)) return false;
+  const bool has_names = !layout_.is_libsvm && layout_.columns[0] == Content::text;
+  if (!has_names && (layout_.is_libsvm || hints_.is_array || !is_digit(second))) return true;
 
   // Here the # may belong to a name, if the rest of the line is a row.
   split_cells(line, layout_.delimiter, cells_);
+  if (!has_names && !is_spelt_whole(cells_[0].substr(1))) return true;
   if (cells_.size() < layout_.columns.size() || cells_[0] == "#") return second == ' ';
-  for (std::size_t k = 0; k < layout_.columns.size(); ++k) {
+  for (std::size_t k = 1; k < layout_.columns.size(); ++k) {
     if (layout_.columns[k] == Content::numbers && !is_number(cells_[k]) &&
         !hints_.marks_missing(cells_[k]))
       return second == ' ';

@@ -98,6 +98,7 @@ bool TableHints::marks_missing(std::string_view cell) const {
 
 std::string name_key(std::string_view name) {
   std::string key;
+  if (name.starts_with('#')) name.remove_prefix(1);
   for (const char c : lower_case(trim(name))) {
     const bool is_gap = c == ' ' || c == '_' || c == '\n';
     if (!is_gap || !key.ends_with(' ')) key += is_gap ? ' ' : c;
@@ -116,12 +117,8 @@ TableLayout sniff_table(const Source& source, const TableHints& hints) {
                        layout.names.empty() && std::ranges::none_of(rows[0].cells, is_number)))
     throw no_rows(head);
   study_rows(rows, layout);
-  if (given.decimal) {
-    layout.decimal = given.decimal == ',' ? Decimal::comma : Decimal::point;
-    layout.groups_thousands = true;
-  } else {
-    find_decimal_mark(head, rows, layout);
-  }
+  for (std::size_t column = 0; column < layout.columns.size(); ++column)
+    layout.marks.push_back(find_marks(rows, column, head.delimiter));
   return layout;
 }
 

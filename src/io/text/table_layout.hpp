@@ -23,6 +23,26 @@ struct TableHints {
   [[nodiscard]] bool marks_missing(std::string_view cell) const;
 };
 
+/// What cells show of the point, or of the comma.
+struct MarkEvidence {
+  bool is_decimal = false;            ///< "0.5"
+  bool groups = false;                ///< "1.234,5" or "1.234.567"
+  std::uint64_t either_line = 0;      ///< a line with "1.234"
+  std::uint64_t suspicious_line = 0;  ///< the same, in a column that also has "900"
+
+  void add(const MarkEvidence& other) {
+    is_decimal = is_decimal || other.is_decimal;
+    groups = groups || other.groups;
+    if (either_line == 0) either_line = other.either_line;
+    if (suspicious_line == 0) suspicious_line = other.suspicious_line;
+  }
+};
+
+struct ColumnMarks {
+  MarkEvidence point;
+  MarkEvidence comma;
+};
+
 /// How a text table is written.
 struct TableLayout {
   enum class Content : std::uint8_t { numbers, text, nothing };
@@ -33,6 +53,7 @@ struct TableLayout {
   bool groups_thousands = false;      ///< with the other mark
   std::vector<Content> columns;       ///< as the first rows have them
   std::vector<std::string> names;     ///< one for each column, or none
+  std::vector<ColumnMarks> marks;     ///< of each column, for `choose_decimal_mark`
   std::uint64_t header_line = 0;
   LinePlace data;  ///< just below the titles and the header
 
@@ -50,7 +71,8 @@ constexpr std::string_view decimal_doubt =
     "a number such as 1,234 or 1.234 may have a decimal mark or a thousands mark; set "
     R"(problem.decimal to "comma" or "point")";
 
-/// Reads the layout off the head of the file. Throws where two readings would give other numbers.
+/// Reads the layout off the head of the file, but for the decimal mark. Throws where it allows two
+/// readings.
 TableLayout sniff_table(const Source& source, const TableHints& hints);
 
 /// Names are compared without regard to letter case, and to spaces against underscores.

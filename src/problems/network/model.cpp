@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/converter.hpp"
 #include "network/scorer.hpp"
 #include "numerics/kernels.hpp"
 
@@ -35,6 +36,17 @@ void fold_scaling(const Scaling& scaling, std::size_t width, std::span<double> l
     scale(row(layer, j), scaling.inputs.factor[j]);
     add_scaled(-scaling.inputs.centre[j], row(layer, j), row(layer, inputs));
   }
+}
+
+/// Release 0.1 stored names and labels in the encoding of their table.
+Attachments with_utf8_words(Attachments model, const std::string& encoding) {
+  for (auto& entry : model.words) {
+    for (std::string& word : entry.second) {
+      if (!encoding.empty() && !is_utf8(word))
+        Converter(encoding, "UTF-8").append(std::exchange(word, {}), word);
+    }
+  }
+  return model;
 }
 
 class Predictor final : public RowSink {
@@ -153,7 +165,7 @@ std::string predict(const Job& job, const Attachments& model, const Source& inpu
                     const PredictionSink& take) {
   Choices choices(job);
   const NetworkOptions options(choices);
-  Predictor predictor(options, model);
+  Predictor predictor(options, with_utf8_words(model, input.reading.encoding));
   predictor.take = take;
   TableHints hints = options.hints;
   hints.keeps_empty_rows = true;
