@@ -72,6 +72,27 @@ def test_packed_values(lab):
     assert "index [1]" in lab.refusal({**LINEAR, "rhs": "a.h5:/gap"})
 
 
+def test_odd_packing_is_applied_or_named(lab):
+    lab.save(A=np.eye(2))
+    for attributes, words in [
+        ({"missing_value": -999.9}, "index [1]"),
+        ({"missing_value": [5, 1]}, "index [0]"),
+        ({"scale_factor": [2, 3]}, "scale_factor"),
+        ({"add_offset": "2"}, "add_offset"),
+        ({"_Unsigned": "true"}, "_Unsigned"),
+    ]:
+        write(lab / "a.h5", {"d": attributes}, d=np.float32([1, -999.9]))
+        assert words in lab.refusal({**LINEAR, "rhs": "a.h5"})
+
+
+def test_a_missing_source_with_a_percent_sign(lab):
+    layout = h5py.VirtualLayout((2, 2), float)
+    layout[:] = h5py.VirtualSource("at_50%%.h5", "d", (2, 2))
+    with h5py.File(lab / "a.h5", "w") as file:
+        file.create_virtual_dataset("d", layout)
+    assert "at_50%.h5 is missing" in lab.refusal({**LINEAR, "matrix": "a.h5"})
+
+
 @pytest.mark.parametrize("fault", ["file", "dataset", "rows", "link"])
 @pytest.mark.parametrize("name", ["all.h5", "link.h5"])
 def test_the_sources_of_a_virtual_dataset(lab, fault, name):
@@ -138,6 +159,15 @@ def test_the_axes_attribute(lab, axes):
     assert_like_the_clean_scan(lab)
     exchange(lab / "s.h5", attributes={"exchange/data": {"axes": "a:b:c"}}, data=VIEWS)
     assert "attribute axes" in lab.refusal(SCAN)
+
+
+def test_axes_as_a_list_that_names_the_angles(lab):
+    attributes = {"exchange/data": {"axes": ["y", "rotation", "x"]}}
+    views = VIEWS[::-1].transpose(1, 0, 2)
+    exchange(lab / "s.h5", attributes=attributes, data=views, rotation=DEGREES[::-1])
+    found = lab.solve(SCAN, **SHORT).x
+    exchange(lab / "s.h5", data=VIEWS[::-1], theta=DEGREES[::-1])
+    np.testing.assert_array_equal(found, lab.solve(SCAN, **SHORT).x)
 
 
 @pytest.mark.parametrize("group", ["scan2/exchange", "exchange_2"])

@@ -36,6 +36,13 @@ def test_pages_along_two_axes_are_no_plain_stack(lab, options):
     assert "3 x 2 x 20 x 24" in lab.refusal({"kind": "tomography", "data": "a.tif"})
 
 
+def test_stacks_with_one_directory_each(lab):
+    with tifffile.TiffWriter(lab / "a.tif") as file:
+        file.write(STACK[0])
+        file.write(STACK[1:], truncate=True)
+    assert_reads(lab, "a.tif", STACK)
+
+
 def test_imagej_calibration(lab):
     signed = {"cf": 0, "c0": -32768.0, "c1": 1.0}
     tifffile.imwrite(lab / "a.tif", STACK, imagej=True, metadata=signed)
@@ -124,5 +131,9 @@ def test_what_cannot_be_honoured_is_named(lab):
     assert "ImageDepth" in refusal(lab, "a.tif")
     tifffile.imwrite(lab / "a.tif", GREY, extratags=[(42113, "s", 0, "0", True)])
     assert "GDAL_NODATA" in refusal(lab, "a.tif")
+    tifffile.imwrite(lab / "a.tif", GREY, extratags=[(42112, "s", 0, '<I role="scale">2', True)])
+    assert "GDAL_METADATA" in refusal(lab, "a.tif")
+    tifffile.imwrite(lab / "a.tif", GREY, extratags=[(42113, "s", 0, "nan", True)])
+    assert_reads(lab, "a.tif", GREY)
     image.save(lab / "a.png", save_all=True, append_images=[Image.fromarray(GREY // 2)])
     assert "animated" in refusal(lab, "a.png")

@@ -33,6 +33,9 @@ std::unique_ptr<ArraySource> open_array(const Source& source) {
   if (format == Format::hdf5) return open_hdf5(source);
   if (format == Format::matlab)
     return Hdf5File::is_hdf5(source.path) ? open_matlab_73(source) : open_matlab(source);
+  if (!source.member.empty() && source.path.extension() == ".mat")
+    throw input_error("{}: this is no MATLAB file of version 5 or later; save it with -v7",
+                      source.path.string());
   if (!source.member.empty())
     throw input_error("{}: this file holds one array with no name; remove \":{}\"",
                       source.path.string(), source.member);

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "arrays/formats.hpp"
+#include "base/text.hpp"
 #include "storage/hdf5_file.hpp"
 
 namespace psgd {
@@ -17,21 +18,21 @@ class Hdf5Array final : public ArraySource {
       : ArraySource(path + ":" + name, file.shape(name)),
         file_(std::move(file)),
         name_(name),
-        factor_(file_.number_attribute("scale_factor", name).value_or(1)),
-        offset_(file_.number_attribute("add_offset", name).value_or(0)) {
+        factor_(one_number("scale_factor").value_or(1)),
+        offset_(one_number("add_offset").value_or(0)) {
     for (const char* key : {"_FillValue", "missing_value"}) {
-      if (const auto mark = file_.number_attribute(key, name)) missing_.push_back(*mark);
+      for (const double mark : file_.numbers_attribute(key, name).value_or(std::vector<double>()))
+        missing_.insert(missing_.end(),
+                        {mark, static_cast<float>(mark)});  // as the data may hold it
     }
-    // Programs disagree on whether NeXus' offset comes before or after this factor.
-    if (const auto factor = file_.number_attribute("scaling_factor", name)) {
-      if (*factor != 1 && file_.number_attribute("offset", name).value_or(0) != 0) {
-        throw input_error(
-            "{}: it has both the attributes scaling_factor and offset; save the values that they "
-            "give",
-            label);
-      }
+    if (lower_case(file_.text_attribute("_Unsigned", name).value_or("")) == "true")
+      throw refusal("_Unsigned");
+    if (const auto factor = one_number("scaling_factor")) {
+      const double offset = one_number("offset").value_or(0);
+      // Programs disagree on whether NeXus' offset comes before or after the factor.
+      if (*factor != 1 && offset != 0) throw refusal("offset, beside scaling_factor,");
       factor_ *= *factor;
-      offset_ += file_.number_attribute("offset", name).value_or(0);
+      offset_ += offset;
     }
   }
 
@@ -54,6 +55,17 @@ class Hdf5Array final : public ArraySource {
   }
 
  private:
+  [[nodiscard]] Error refusal(const std::string& key) const {
+    return input_error("{}: its attribute {} cannot be applied; save the values that it stands for",
+                       label, key);
+  }
+
+  [[nodiscard]] std::optional<double> one_number(const std::string& key) const {
+    const auto values = file_.numbers_attribute(key, name_);
+    if (values && values->size() != 1) throw refusal(key);
+    return values ? std::optional(values->front()) : std::nullopt;
+  }
+
   Hdf5File file_;
   std::string name_;
   // As netCDF and NeXus pack values.

@@ -189,10 +189,17 @@ std::unique_ptr<ArraySource> open_tiff(const Source& source) {
           "{}: page {} differs from the first in size, colours or orientation; remove it", label,
           pages.size() + 1);
     }
+    std::vector<Page> own_pages;
+    own_pages.reserve(own.planes);
     for (std::size_t plane = 0; plane < own.planes; ++plane)
-      pages.push_back({directory, static_cast<std::uint16_t>(plane)});
+      own_pages.push_back({directory, static_cast<std::uint16_t>(plane)});
+    if (const auto values =
+            description.is_imagej ? std::nullopt : TiffDescription(file.get()).stated_values)
+      add_stated_pages(file.get(), own, *values, source, own_pages);
+    pages.insert(pages.end(), own_pages.begin(), own_pages.end());
   }
-  add_stated_pages(file.get(), layout, description.stated_values.value_or(0), source, pages);
+  if (description.is_imagej)
+    add_stated_pages(file.get(), layout, description.stated_values.value_or(0), source, pages);
 
   Shape shape = description.page_axes(pages.size(), label);
   const std::size_t page_axes = shape.size();

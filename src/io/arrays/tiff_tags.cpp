@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
+#include <cstring>
 
 #include "arrays/formats.hpp"
+#include "base/text.hpp"
 #include "text/cells.hpp"
 
 namespace psgd {
@@ -18,11 +19,25 @@ Error unsupported(const Source& source, std::string_view name, std::size_t value
       source.label(), name, value);
 }
 
+/// The library passes a count with the text of a tag that it does not know.
+std::string text_in(TIFF* file, std::uint32_t name) {
+  const TIFFField* field = TIFFFindField(file, name, TIFF_ASCII);
+  std::uint32_t count = UINT32_MAX;
+  const char* text = nullptr;
+  if (field == nullptr) return "";
+  TIFFFieldPassCount(field) != 0 ? TIFFGetField(file, name, &count, &text)
+                                 : TIFFGetField(file, name, &text);
+  return text == nullptr ? "" : std::string(text, strnlen(text, count));
+}
+
 /// The name of a private tag that changes what the samples mean, if the directory has one.
 std::optional<std::string> private_meaning(TIFF* file) {
   for (int k = 0; k < TIFFGetTagListCount(file); ++k) {
-    if (TIFFGetTagListEntry(file, k) == 42113) return "GDAL_NODATA";
-    if (TIFFGetTagListEntry(file, k) == 33445) return "MD_FileTag";
+    const std::uint32_t name = TIFFGetTagListEntry(file, k);
+    if (name == 42112 && text_in(file, name).find(R"(role="scale")") != std::string::npos)
+      return "GDAL_METADATA";
+    if (name == 42113 && lower_case(text_in(file, name)) != "nan") return "GDAL_NODATA";
+    if (name == 33445) return "MD_FileTag";
   }
   return std::nullopt;
 }

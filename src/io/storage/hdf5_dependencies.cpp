@@ -82,6 +82,15 @@ std::optional<std::string> short_raw_file(hid_t dataset, hid_t creation) {
   return std::nullopt;
 }
 
+/// Makes each %% single. Returns false for a pattern, whose %b stands for a number.
+bool unescape(std::string& name) {
+  for (std::size_t at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1)) {
+    if (name[at + 1] != '%') return false;
+    name.erase(at, 1);
+  }
+  return true;
+}
+
 /// Where the library looks for the source of a virtual dataset.
 std::optional<fs::path> find_source(const fs::path& name, const fs::path& own_file) {
   if (name == ".") return own_file;
@@ -150,19 +159,24 @@ std::optional<std::string> Hdf5File::missing_part(const std::string& name, int d
   checked(H5Pget_virtual_count(creation, &count));
   std::optional<std::pair<fs::path, Hdf5File>> open_source;
   for (std::size_t k = 0; k < count; ++k) {
-    const std::string file = text_from([&](char* out, std::size_t size) {
+    std::string file = text_from([&](char* out, std::size_t size) {
       return H5Pget_virtual_filename(creation, k, out, size);
     });
-    const std::string member = text_from([&](char* out, std::size_t size) {
+    std::string member = text_from([&](char* out, std::size_t size) {
       return H5Pget_virtual_dsetname(creation, k, out, size);
     });
-    if ((file + member).find('%') != std::string::npos) continue;
+    if (!unescape(file) || !unescape(member)) continue;
     const auto path = find_source(file, own_file);
     if (!path) return fmt::format("its source {} is missing; copy it beside this file", file);
     if (!open_source || open_source->first != *path) open_source.emplace(*path, open(*path));
     const Hdf5File& source = open_source->second;
     if (const auto part = source.missing_part(member, depth + 1))
       return depth > 0 ? part : fmt::format("in its source {}: {}", file, *part);
+    for (const char* key : {"scale_factor", "add_offset", "scaling_factor"}) {
+      if (source.number_attribute(key, member) && !number_attribute(key, name))
+        return fmt::format("its source {} has the attribute {}; give it to this dataset too", file,
+                           key);
+    }
     if (!covers(source.shape(member), creation, k))
       return fmt::format("its source {}:{} is too short; copy it again", file, member);
   }

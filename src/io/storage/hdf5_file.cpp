@@ -97,27 +97,36 @@ Handle open_dataset(hid_t file, const std::string& name) {
   return Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT));
 }
 
-std::optional<Handle> open_single_attribute(hid_t file, const std::string& object,
-                                            const std::string& name) {
+std::optional<Handle> open_attribute(hid_t file, const std::string& object,
+                                     const std::string& name) {
   if (checked(H5Aexists_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT)) == 0)
     return std::nullopt;
-  Handle attribute(H5Aopen_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
-  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1) return std::nullopt;
-  return attribute;
+  return Handle(H5Aopen_by_name(file, object.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
 }
 
-std::optional<std::string> read_text(hid_t type, const auto& read) {
-  if (H5Tget_class(type) != H5T_STRING) return std::nullopt;
+std::size_t count_in(hid_t attribute) {
+  return checked(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))));
+}
+
+/// Several texts are joined with colons.
+std::optional<std::string> read_text(hid_t type, std::size_t count, const auto& read) {
+  if (H5Tget_class(type) != H5T_STRING || count == 0) return std::nullopt;
+  std::string joined;
   if (H5Tis_variable_str(type) > 0) {
-    char* allocated = nullptr;
-    checked(read(static_cast<void*>(&allocated)));
-    std::string text = allocated == nullptr ? "" : allocated;
-    H5free_memory(allocated);
-    return text;
+    std::vector<char*> texts(count);
+    checked(read(static_cast<void*>(texts.data())));
+    for (char* text : texts) {
+      joined.append(":").append(text == nullptr ? "" : text);
+      H5free_memory(text);
+    }
+  } else {
+    const std::size_t size = H5Tget_size(type);
+    std::string bytes(size * count, '\0');
+    checked(read(bytes.data()));
+    for (std::size_t k = 0; k < count; ++k)
+      joined.append(":").append(&bytes[k * size], strnlen(&bytes[k * size], size));
   }
-  std::string text(H5Tget_size(type), '\0');
-  checked(read(text.data()));
-  return text.substr(0, text.find('\0'));
+  return joined.substr(1);
 }
 
 template <class T>
@@ -226,27 +235,36 @@ std::vector<std::string> Hdf5File::read_words(const std::string& name) const {
 
 std::optional<std::string> Hdf5File::text_attribute(const std::string& name,
                                                     const std::string& object) const {
-  const auto attribute = open_single_attribute(id_, object, name);
+  const auto attribute = open_attribute(id_, object, name);
   if (!attribute) return std::nullopt;
   const Handle type(H5Aget_type(*attribute));
-  return read_text(type, [&](void* out) { return H5Aread(*attribute, type, out); });
+  return read_text(type, count_in(*attribute),
+                   [&](void* out) { return H5Aread(*attribute, type, out); });
 }
 
 std::optional<std::string> Hdf5File::word(const std::string& name) const {
   if (claimed_count(shape(name)) != 1) return std::nullopt;
   const Handle dataset = open_dataset(id_, name);
   const Handle type(H5Dget_type(dataset));
-  return read_text(
-      type, [&](void* out) { return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out); });
+  return read_text(type, 1, [&](void* out) {
+    return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, out);
+  });
+}
+
+std::optional<std::vector<double>> Hdf5File::numbers_attribute(const std::string& name,
+                                                               const std::string& object) const {
+  const auto attribute = open_attribute(id_, object, name);
+  if (!attribute) return std::nullopt;
+  const H5T_class_t kind = H5Tget_class(Handle(H5Aget_type(*attribute)));
+  std::vector<double> values(kind == H5T_INTEGER || kind == H5T_FLOAT ? count_in(*attribute) : 0);
+  if (!values.empty()) checked(H5Aread(*attribute, H5T_NATIVE_DOUBLE, values.data()));
+  return values;
 }
 
 std::optional<double> Hdf5File::number_attribute(const std::string& name,
                                                  const std::string& object) const {
-  const auto attribute = open_single_attribute(id_, object, name);
-  if (!attribute) return std::nullopt;
-  double value = 0;
-  checked(H5Aread(*attribute, H5T_NATIVE_DOUBLE, &value));
-  return value;
+  const auto values = numbers_attribute(name, object);
+  return values && values->size() == 1 ? std::optional(values->front()) : std::nullopt;
 }
 
 std::string Hdf5File::required_text(const std::string& name) const {

@@ -52,6 +52,9 @@ class Hdf5File {
   [[nodiscard]] std::optional<std::string> word(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> text_attribute(const std::string& name,
                                                           const std::string& object = "/") const;
+  /// Empty if it holds something else.
+  [[nodiscard]] std::optional<std::vector<double>> numbers_attribute(
+      const std::string& name, const std::string& object) const;
   [[nodiscard]] std::optional<double> number_attribute(const std::string& name,
                                                        const std::string& object = "/") const;
   /// Attributes of the root, without which the file counts as damaged.

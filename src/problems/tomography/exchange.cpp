@@ -36,6 +36,22 @@ FieldOption field_of(const Source& file, const std::string& entry, const std::st
   return field;
 }
 
+/// As the attribute `axes` lists them.
+std::vector<std::string> axis_names(const ArraySource& array) {
+  std::vector<std::string> names;
+  std::string rest = array.attribute("axes").value_or("") + ":";
+  for (std::size_t end = 0;
+       rest.size() > 1 && (end = rest.find_first_of(":,")) != std::string::npos;
+       rest.erase(0, end + 1))
+    names.emplace_back(trim(std::string_view(rest).substr(0, end)));
+  return names;
+}
+
+/// Of an axis, in the order view, slice, detector.
+int place_named(const std::string& name) {
+  return lower_case(name) == "x" ? 2 : lower_case(name) == "y" ? 1 : 0;
+}
+
 }  // namespace
 
 std::optional<Exchange> Exchange::find(const Source& data) {
@@ -47,8 +63,13 @@ std::optional<Exchange> Exchange::find(const Source& data) {
   const auto views = member_of(data, member);
   if (!views) return std::nullopt;
   const std::string entry = group.parent_path() == "/" ? "" : group.parent_path();
+  auto angles = member_of(data, group / "theta");
+  for (const std::string& name : axis_names(*open_array(*views))) {
+    if (const auto named = place_named(name) == 0 ? member_of(data, group / name) : std::nullopt)
+      angles = named;
+  }
   return Exchange{.data = *views,
-                  .angles = member_of(data, group / "theta"),
+                  .angles = angles,
                   .dark = field_of(data, entry, group / "data_dark", "dark"),
                   .flat = field_of(data, entry, group / "data_white", "flat")};
 }
@@ -60,19 +81,12 @@ std::unique_ptr<ArraySource> open_frames(const Source& source) {
   if (!stated || (source.member.find("exchange") == std::string::npos &&
                   stated->find("theta") == std::string::npos))
     return array;
-  // The place of each axis in the order view, slice, detector.
-  std::vector<int> places;
-  std::string rest = lower_case(*stated) + ":";
-  for (std::size_t end = 0; (end = rest.find_first_of(":,")) != std::string::npos;
-       rest.erase(0, end + 1)) {
-    const std::string_view name = trim(std::string_view(rest).substr(0, end));
-    places.push_back(name == "x" ? 2 : name == "y" ? 1 : 0);
-  }
-  std::vector<AxisFrom> axes(places.size());
+  const std::vector<std::string> names = axis_names(*array);
+  std::vector<AxisFrom> axes(names.size());
   for (std::size_t k = 0; k < axes.size(); ++k) axes[k].axis = k;
-  const auto place_of = [&](const AxisFrom& from) { return places[from.axis]; };
+  const auto place_of = [&](const AxisFrom& from) { return place_named(names[from.axis]); };
   std::ranges::sort(axes, {}, place_of);
-  if (axes.size() != array->shape.size() || place_of(axes.back()) != 2 ||
+  if (axes.empty() || axes.size() != array->shape.size() || place_of(axes.back()) != 2 ||
       std::ranges::adjacent_find(axes, {}, place_of) != axes.end()) {
     throw input_error(
         R"({}: its attribute axes is "{}", which is no order of theta, y and x for its shape {}; correct or remove it)",
