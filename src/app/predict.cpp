@@ -22,8 +22,7 @@ std::string csv_cell(std::string text, bool is_alone) {
   return quoted + '"';
 }
 
-/// What the job says of its text's encoding and marks holds here too, but not where its data
-/// begins.
+/// The job's encoding and marks hold for this file too, but not the layout of its own table.
 ReadOptions reading_for_input(const std::string& stored_job, const std::filesystem::path& file,
                               const std::vector<std::string>& assignments) {
   Values values = parse_toml(stored_job, file.string(), {});

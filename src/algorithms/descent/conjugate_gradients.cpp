@@ -260,8 +260,7 @@ class ConjugateGradients final : public PassSolver {
     const bool may_drift =
         fit_.epsilon * largest_ / smallest_ > 10 * fit_.accuracy() && finding != Finding::tolerance;
     if (task_ == Task::least_norm) {
-      // A few heavy rows may make up the norm of the data, so little more than its rounding is
-      // allowed.
+      // A few heavy rows may make up the norm of the data, so allow little more than its rounding.
       const double slack = std::pow(fit_.epsilon, 0.65) * fit_.problem.data_norm +
                            fit_.accuracy() * std::sqrt(best_square_);
       if (!is_sound ||
@@ -273,8 +272,11 @@ class ConjugateGradients final : public PassSolver {
     if (task_ != Task::probe) best_square_ = square_;
     if (task_ != Task::probe && ((units_.size() == 0 && !may_drift) || !is_sound))
       return finish(finding, error_);
-    if (task_ == Task::solve)
-      most_passes_ = std::min(100 * passes_ + 1000, passes_ + fit_.passes_left() / 2);
+    if (task_ == Task::solve) {
+      // x is found, so what follows must not use up the default budget and make it doubtful.
+      const double allowed = fit_.stop.has_own_budget ? infinity : fit_.passes_left() / 2;
+      most_passes_ = passes_ + std::min(100 * passes_ + 1000, allowed);
+    }
     if (task_ == Task::solve && fit_.options.values >= is_used_.sum()) {
       const Vector random = random_vector(Precision::f64, y_.size(), 0);
       return begin_task(Task::probe, to_eigen(random).cwiseProduct(is_used_));

@@ -68,13 +68,7 @@ class Marquardt final : public PassSolver {
   enum class Phase : std::uint8_t { start, probe, trial, done, regularise };
   enum class Finding : std::uint8_t { minimum, near_minimum, stuck, plateau, deficient };
 
-  /// Of the linear model at x.
-  [[nodiscard]] const Factor& undamped() {
-    if (!undamped_) undamped_.emplace(factor_with(0));
-    return *undamped_;
-  }
-
-  /// The same; if `damping` is positive, with the rows that hold a step back.
+  /// Of the linear model at x; if `damping` is positive, with the rows that hold a step back.
   [[nodiscard]] Factor factor_with(double damping) const {
     Triangle triangle(fit_.unknowns);
     triangle.add_packed(packed_);
@@ -82,6 +76,11 @@ class Marquardt final : public PassSolver {
       triangle.new_row()[k] = std::sqrt(damping) * scales_[k];
     triangle.finish();
     return {triangle, fit_.epsilon, fit_.options.values};
+  }
+
+  [[nodiscard]] const Factor& undamped() {
+    if (!undamped_) undamped_.emplace(factor_with(0));
+    return *undamped_;
   }
 
   [[nodiscard]] VectorXd best_step(const Factor& factor) const {

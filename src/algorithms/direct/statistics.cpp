@@ -21,6 +21,17 @@ bool has_many_spare_values(const Factor& factor, const Fit& fit) {
   return 2 * spare_values(factor, fit) >= fit.options.values;
 }
 
+/// For many spare values. Their noise is the least-squares residual, and only that in the fitted
+/// directions is unknown. A level that misses the sum by over two standard deviations of the latter
+/// gives way, unless it is so high that the user must want a smoother x.
+std::optional<double> better_level(const Factor& factor, const VectorXd& rhs, const Fit& fit,
+                                   double delta) {
+  const double found = *estimate_noise(factor, rhs, fit);
+  const double spread = std::sqrt(2 * static_cast<double>(factor.rank())) / fit.options.values;
+  const bool agrees = std::abs(delta * delta - found * found) <= 2 * spread * found * found;
+  return agrees || delta > 1.5 * found ? std::nullopt : std::optional(found);
+}
+
 /// Where conjugate gradients from the start would meet the noise level.
 VectorXd stopped_early(const Factor& factor, const Fit& fit, double delta) {
   const Eigen::MatrixXd matrix = factor.scaled_matrix() * factor.norms.asDiagonal();
@@ -42,8 +53,8 @@ VectorXd stopped_early(const Factor& factor, const Fit& fit, double delta) {
 }
 
 /// On a mildly ill-posed problem, early stopping may lose more signal than it keeps noise out. The
-/// two solutions then differ by more than twice the square of all the noise that least squares lets
-/// in, and by six of its standard deviations, which takes that it is spread over a few directions.
+/// square of the two solutions' distance is then over twice that of all the noise in least squares,
+/// and six standard deviations above it. Noise in under five directions varies too much for that.
 bool stopping_loses_signal(const Factor& factor, const Spectrum& spectrum, const Fit& fit,
                            double delta) {
   const double directions = spectrum.noisy_directions();
@@ -117,10 +128,8 @@ Advice advise(const Factor& factor, const VectorXd& rhs, const Fit& fit, double 
   const double values = fit.options.values;
   const bool is_tall = has_many_spare_values(factor, fit);
   Advice advice;
-  // The residual then tells the noise in these data better than a level can. A level far above it
-  // is the user's wish for a smoother x.
-  if (const double found = is_tall ? *estimate_noise(factor, rhs, fit) : 0; found > delta / 1.5)
-    advice.found_noise = delta = found;
+  if (is_tall) advice.found_noise = better_level(factor, rhs, fit, delta);
+  delta = advice.found_noise.value_or(delta);
   // Early stopping works in the user's units, which for a model's parameters mean nothing.
   const Spectrum spectrum = fit.is_linear ? Spectrum(factor, factor.norms, rhs, values)
                                           : scaled_spectrum(factor, rhs, fit);

@@ -12,8 +12,7 @@ namespace {
 
 constexpr std::size_t most_classes = 100000;
 
-/// In the order of the classes: whether it is a word, its value, and its spelling unless it is
-/// whole.
+/// What classes are sorted by: whether it is a word, its value, and its spelling if not whole.
 using Meaning = std::tuple<bool, double, std::string>;
 
 Meaning meaning_of(const std::string& label) {

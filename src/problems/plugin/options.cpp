@@ -8,21 +8,15 @@ constexpr std::string_view own_table = "problem.options";
 }  // namespace
 
 std::vector<Option> plugin_options() {
-  return {{"problem.library",
-           form::file | form::whole_file,
-           {},
-           limits::any,
-           "(required)",
-           "The shared library."},
-          {own_table, form::open_table, {}, limits::any, "", "It is handed to the library."},
-          {outputs_key,
-           form::text | form::list,
-           {},
-           limits::any,
-           "",
-           "The keys of `problem.options` that tell the library where to write. Any other file or "
-           "folder "
-           "counts as an input."}};
+  using namespace form;
+  using namespace limits;
+  // clang-format off
+  return {
+    {"problem.library", file | whole_file, {}, any, "(required)", "The shared library."},
+    {own_table, open_table, {}, any, "", "It is handed to the library."},
+    {outputs_key, text | list, {}, any, "", "The keys of `problem.options` that tell the library where to write. Any other file or folder counts as an input."},
+  };
+  // clang-format on
 }
 
 PluginOptions::PluginOptions(Choices& choices)

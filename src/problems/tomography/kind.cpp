@@ -219,7 +219,10 @@ std::vector<InputPart> parts_read(const Job& job, const std::string& key) {
   Choices choices(job);
   const TomographyOptions options(choices);
   const Scan scan(options);
-  return scan.parts_of(key, chosen_slices(options, scan.slices));
+  const Range slices = chosen_slices(options, scan.slices);
+  if (slices.size() == scan.slices && !scan.is_exchange)
+    return {};  // a whole file needs no decoding
+  return scan.parts_of(key, slices);
 }
 
 }  // namespace
