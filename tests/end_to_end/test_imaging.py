@@ -168,6 +168,46 @@ def test_deblurring_is_near_the_best_tikhonov_without_seams(lab, shared, kernel,
         assert jumps[63::64].mean() < 1.15 * jumps.mean()
 
 
+def small_blur(kernel):
+    sharp = 255 * ellipse_image(192, OFF_CENTRE) + 20
+    return sharp, with_noise(ndimage.convolve(sharp, kernel), 0.01, 0)
+
+
+@pytest.mark.parametrize("gaps", ["scattered", "rows", "a tile"])
+def test_pixels_without_a_value_are_left_out(lab, gaps):
+    sharp, blurred = small_blur(kernels()[1])
+    problem = {"kind": "deblur", "image": "y.npy", "psf": "psf.npy"}
+    lab.save(y=blurred, psf=kernels()[1])
+    whole = lab.solve(problem, 3)
+    scattered = np.random.default_rng(0).random(sharp.shape) < 0.01
+    blurred[{"scattered": scattered, "rows": np.s_[70:72], "a tile": np.s_[124:, 124:]}[gaps]] = (
+        np.nan
+    )
+    lab.save(y=blurred)
+    result = lab.solve(problem, 3)
+    assert result["skipped"]["values"] == np.isnan(blurred).sum()
+    assert result["sigma"] == pytest.approx(whole["sigma"], 0.15)
+    known = ~np.isnan(blurred)
+    assert relative_error(result.x[known], sharp[known]) < 1.15 * relative_error(whole.x, sharp)
+
+
+def test_a_kernel_as_fft_codes_store_it(lab):
+    kernel = np.outer([1, 3, 4, 2, 1], [2, 5, 1]) / 88
+    problem = {"kind": "deblur", "image": "y.npy", "psf": "psf.npy"}
+    lab.save(y=small_blur(kernel)[1], psf=kernel)
+    centred = lab.solve(problem)
+    lab.save(psf=np.fft.ifftshift(np.pad(kernel, ((94, 93), (95, 94)))))
+    lab.solve(problem).assert_repeats(centred)
+    lab.save(psf=np.fft.ifftshift(np.pad(kernel, 8)))
+    assert "fftshift" in lab.refusal(problem)
+    for meant in ([[5, 3, 1, 0, 0, 0, 0]], [[1, 0, 0, 0, 2]], np.pad([[2, 0, 0, 0, 1]], 1)):
+        sharp, blurred = small_blur(np.divide(meant, np.sum(meant)))
+        lab.save(y=blurred, psf=meant)
+        assert relative_error(lab.solve(problem, expect=None).x, sharp) < relative_error(
+            blurred, sharp
+        )
+
+
 @pytest.mark.parametrize(
     ("boundary", "mode"), [("reflect", "reflect"), ("periodic", "wrap"), ("zero", "constant")]
 )

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "numerics/convolution.hpp"
+#include "numerics/gaps.hpp"
 
 namespace psgd {
 namespace {
@@ -47,9 +48,15 @@ class DeblurEvaluator final : public Evaluator {
 
   bool forward(std::size_t i, View x, std::span<double> out) override {
     blur_.apply(own_.tile(i), x, view_of(out));
+    own_.leave_out(i, out);
     return true;
   }
   bool add_adjoint(std::size_t i, View /*x*/, std::span<const double> w, MutableView out) override {
+    if (own_.gaps[i] > 0) {
+      used_.assign(w.begin(), w.end());
+      own_.leave_out(i, used_);
+      w = used_;
+    }
     blur_.add_adjoint(own_.tile(i), view_of(w), out);
     return true;
   }
@@ -57,6 +64,7 @@ class DeblurEvaluator final : public Evaluator {
  private:
   const DeblurShard& own_;
   Blur blur_;
+  std::vector<double> used_;
 };
 
 }  // namespace
@@ -68,6 +76,16 @@ DeblurShard::DeblurShard(Description own, Tiling own_tiling, Array own_kernel, S
       own_{share.run_begin(tiling.count()), share.run_end(tiling.count())} {
   for (std::size_t id = own_.begin; id < own_.end; ++id)
     tiles.emplace_back(description.precision, tiling.values_in(tiling.tile(id)));
+  gaps.resize(tiles.size());
+}
+
+void DeblurShard::data(std::size_t i, std::span<double> out) const {
+  copy(tiles[i], view_of(out));
+  leave_out(i, out);
+}
+
+void DeblurShard::leave_out(std::size_t i, std::span<double> values) const {
+  if (gaps[i] > 0) zero_at_gaps(tiles[i], values);
 }
 
 void DeblurShard::touched(std::span<const std::size_t> equations,

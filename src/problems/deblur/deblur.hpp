@@ -14,15 +14,19 @@ class DeblurShard final : public Shard {
   [[nodiscard]] std::size_t size() const override { return own_.size(); }
   [[nodiscard]] std::size_t id(std::size_t i) const override { return own_.begin + i; }
   [[nodiscard]] std::size_t values_in(std::size_t i) const override { return tiles[i].size(); }
-  void data(std::size_t i, std::span<double> out) const override { copy(tiles[i], view_of(out)); }
+  void data(std::size_t i, std::span<double> out) const override;
   void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const override;
   [[nodiscard]] std::unique_ptr<Evaluator> evaluator() const override;
 
   [[nodiscard]] Tiling::Tile tile(std::size_t i) const { return tiling.tile(id(i)); }
 
+  /// Zeroes the values whose pixel is left out.
+  void leave_out(std::size_t i, std::span<double> values) const;
+
   const Tiling tiling;
   const Array kernel;
-  std::vector<Vector> tiles;
+  std::vector<Vector> tiles;      ///< not-a-number where a pixel is left out
+  std::vector<std::size_t> gaps;  ///< how many such each tile has
 
  private:
   Range own_;

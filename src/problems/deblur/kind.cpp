@@ -6,17 +6,27 @@
 #include "arrays/array_source.hpp"
 #include "base/text.hpp"
 #include "deblur/deblur.hpp"
+#include "deblur/kernel.hpp"
 #include "deblur/noise_level.hpp"
 #include "deblur/options.hpp"
-#include "numerics/convolution.hpp"
+#include "numerics/gaps.hpp"
 #include "problem/preview.hpp"
 
 namespace psgd {
 namespace {
 
+/// `shape` is rows × columns × channels.
+void fill_image(MutableView image, const Shape& shape) {
+  for (const std::size_t axis : {1, 0, 2}) {
+    if (count_gaps(image) > 0) fill_gaps(image, shape, axis);
+  }
+}
+
 class DeblurDraft final : public DraftOf<DeblurShard> {
  public:
   using DraftOf::DraftOf;
+
+  double left_out = 0;  ///< values, in all shards
 
   void set_data(std::size_t i, std::span<const double> y) override {
     copy(view_of(y), shard.tiles[i]);
@@ -32,14 +42,25 @@ class DeblurDraft final : public DraftOf<DeblurShard> {
   }
 
   std::optional<Misfit> estimate_misfit(Collective& collective) override {
+    // Filled gaps distort the spectrum, so only tiles with no more than the average share count.
+    const double share = left_out / static_cast<double>(description.unknowns);
     NoiseMeter meter(shard.kernel);
     for (std::size_t i = 0; i < shard.size(); ++i) {
       const Tiling::Tile tile = shard.tile(i);
-      meter.add(to_doubles(shard.tiles[i]),
-                {tile.rows.size(), tile.columns.size(), shard.tiling.shape[2]});
+      const Shape shape{tile.rows.size(), tile.columns.size(), shard.tiling.shape[2]};
+      if (static_cast<double>(shard.gaps[i]) >
+          1.001 * share * static_cast<double>(shard.values_in(i)))
+        continue;
+      std::vector<double> values = to_doubles(shard.tiles[i]);
+      fill_image(view_of(values), shape);
+      meter.add(values, shape);
     }
     const double power = collective.sum(meter.power);
     return Misfit{std::sqrt(power / std::max(1.0, collective.sum(meter.count)))};
+  }
+
+  [[nodiscard]] double used_values(std::size_t i) const override {
+    return static_cast<double>(shard.values_in(i) - shard.gaps[i]);
   }
 
  private:
@@ -62,41 +83,10 @@ class DeblurDraft final : public DraftOf<DeblurShard> {
         at += values.size;
       }
     }
+    fill_image(image, tiling.shape);
     return {tiling.shape, std::move(image)};
   }
 };
-
-Array read_kernel(const DeblurOptions& options, const Shape& image) {
-  const auto require_fit = [&](double rows, double columns) {
-    if (rows <= static_cast<double>(image[0]) && columns <= static_cast<double>(image[1])) return;
-    throw options.error_at(
-        "problem.psf",
-        fmt::format(
-            "the kernel of {:.0f} x {:.0f} is larger than the image of {} x {}; use a smaller one",
-            rows, columns, image[0], image[1]));
-  };
-  if (const auto width = options.gaussian) {
-    constexpr double reach = 4;
-    const double size = 2 * std::round(reach * *width) + 1;
-    require_fit(size, size);
-    return outer_product(gaussian_taps(*width, reach), gaussian_taps(*width, reach));
-  }
-  const auto file = open_array(*options.psf);
-  Shape shape = file->shape;
-  if (shape.size() < 2) shape.insert(shape.begin(), 2 - shape.size(), 1);
-  if (shape.size() > 2)
-    throw input_error("{}: has the shape {}, but a kernel is one grey image", file->label,
-                      format_shape(shape));
-  require_fit(static_cast<double>(shape[0]), static_cast<double>(shape[1]));
-  Array kernel{shape, file->read_finite(Precision::f64)};
-  const std::span<const double> weights = kernel.values.as<double>();
-  const double sum = std::reduce(weights.begin(), weights.end());
-  if (std::abs(sum) <= 1e-9 * std::sqrt(squared_norm(kernel.values)))
-    throw input_error("{}: the kernel is zero, or sums to zero; a blur sums to a positive number",
-                      file->label);
-  scale(kernel.values, 1 / sum);
-  return kernel;
-}
 
 /// Reads a row of tiles at a time.
 void read_tiles(ArraySource& image, bool planes_first, DeblurShard& shard) {
@@ -114,18 +104,20 @@ void read_tiles(ArraySource& image, bool planes_first, DeblurShard& shard) {
           ? reverse_axes(read, {tiling.shape[2], read.size() / tiling.shape[2]}, view_of(band))
           : copy(read, view_of(band));
       if (const auto bad =
-              std::ranges::find_if(band, [](double value) { return !std::isfinite(value); });
+              std::ranges::find_if(band, [](double value) { return std::isinf(value); });
           bad != band.end()) {
         const std::size_t pixel = (bad - band.begin()) / tiling.shape[2];
-        throw input_error("{}: the pixel at row {}, column {} (from 0) is not finite; correct it",
-                          image.label, rows.begin + pixel / tiling.shape[1],
-                          pixel % tiling.shape[1]);
+        throw input_error(
+            "{}: the pixel at row {}, column {} (from 0) is infinite; correct it, or make it "
+            "not-a-number to leave it out",
+            image.label, rows.begin + pixel / tiling.shape[1], pixel % tiling.shape[1]);
       }
     }
 
     tiling.for_each_row({{0, rows.size()}, tile.columns}, [&](Range in_band, Range in_tile) {
       copy(view_of(band)[in_band], shard.tiles[i][in_tile]);
     });
+    shard.gaps[i] = count_gaps(shard.tiles[i]);
   }
 }
 
@@ -148,7 +140,8 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   }
   require_memory(5 * claimed_count(shape) * static_cast<double>(bytes_of(precision)),
                  "an image of " + format_shape(shape));
-  const Array kernel = read_kernel(options, shape);
+  std::vector<std::string> notes;
+  const Array kernel = read_kernel(options, shape, notes);
   const Tiling tiling({shape[0], shape[1], shape.size() == 3 ? shape[2] : 1}, kernel.shape,
                       options.boundary);
 
@@ -159,6 +152,14 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   auto draft = std::make_unique<DeblurDraft>(
       std::make_shared<DeblurShard>(description, tiling, kernel, collective.share));
   if (!options.simulates) read_tiles(*image, planes_first, draft->shard);
+  const std::vector<std::size_t>& gaps = draft->shard.gaps;
+  const double left_out = draft->left_out =
+      collective.sum(static_cast<double>(std::reduce(gaps.begin(), gaps.end())));
+  if (left_out == claimed_count(shape)) throw input_error("{}: no pixel is a number", image->label);
+  if (left_out > 0)
+    notes.push_back(fmt::format("{:.0f} values are not a number, and are left out", left_out));
+  draft->problem.facts["skipped.values"] = left_out;
+  draft->problem.notes = notes;
   // The cap keeps a noise level that is a little too low from blowing up the last steps.
   draft->problem.defaults = {
       .reason = "steps on single tiles sharpen an image in few passes",

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
 #include "problem/preview.hpp"
 #include "tomography/scan.hpp"
@@ -52,10 +53,8 @@ class TomographyDraft final : public DraftOf<TomographyShard> {
   }
 
   [[nodiscard]] double used_values(std::size_t i) const override {
-    return shard.views.values[shard.views.extent(i)].visit([](auto y) {
-      return static_cast<double>(
-          std::ranges::count_if(y, [](auto value) { return !std::isnan(value); }));
-    });
+    return static_cast<double>(shard.values_in(i) -
+                               count_gaps(shard.views.values[shard.views.extent(i)]));
   }
   [[nodiscard]] double weight_trace(std::size_t i) const override {
     return mean_gain_ * used_values(i);
@@ -126,10 +125,7 @@ double read_views(Scan& scan, std::size_t first_slice, Views& views) {
     copy(read[views.extent(place.view * own.size() + first_slice + place.slice - own.begin)],
          views.values[views.extent(i)]);
   }
-  return views.values.view().visit([](auto all) {
-    return static_cast<double>(
-        std::ranges::count_if(all, [](auto value) { return std::isnan(value); }));
-  });
+  return static_cast<double>(count_gaps(views.values));
 }
 
 /// Refuses data that may lack its logarithm, and finds the axis unless the job gives it.

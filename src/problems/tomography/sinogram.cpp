@@ -6,6 +6,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "numerics/gaps.hpp"
+
 namespace psgd {
 namespace {
 
@@ -139,18 +141,8 @@ std::optional<double> center_by_symmetry(const Sinogram& whole, const Geometry& 
 }  // namespace
 
 Sinogram filled(Sinogram sinogram, std::size_t detectors) {
-  for (std::size_t first = 0; first < sinogram.size(); first += detectors) {
-    double* view = &sinogram[first];
-    for (std::size_t begin = 0, end = 0; begin < detectors; begin = end + 1) {
-      for (end = begin; end < detectors && std::isnan(view[end]);) ++end;
-      const double after = end < detectors ? view[end] : begin > 0 ? view[begin - 1] : 0;
-      const double before = begin > 0 ? view[begin - 1] : after;
-      for (std::size_t k = begin; k < end; ++k)
-        view[k] =
-            std::lerp(before, after,
-                      static_cast<double>(k + 1 - begin) / static_cast<double>(end + 1 - begin));
-    }
-  }
+  fill_gaps(view_of(sinogram), {sinogram.size() / detectors, detectors}, 1);
+  zero_at_gaps(view_of(sinogram), sinogram);
   return sinogram;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "numerics/fourier.hpp"
+#include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
 #include "tomography/projector.hpp"
 
@@ -149,9 +150,7 @@ Range TomographyShard::slice(std::size_t i) const {
 }
 
 void TomographyShard::leave_out(std::size_t i, std::span<double> values) const {
-  views.values[views.extent(i)].visit([&](auto y) {
-    for (std::size_t k = 0; k < y.size(); ++k) values[k] = std::isnan(y[k]) ? 0 : values[k];
-  });
+  zero_at_gaps(views.values[views.extent(i)], values);
 }
 
 double TomographyShard::set_ramp(double frequency) {
