@@ -24,10 +24,11 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
       writer_(folder_) {
   folder_.claim();
   context_.resume_place = folder_.path().string();
-  context_.identity = identify(job, catalog);
   if (options.fresh) return;
   context_.resume = folder_.read_newest_checkpoint(say);
   if (context_.resume) {
+    // A new run reads its inputs for this only once they have passed the checks of loading.
+    context_.identity = identify(job, catalog);
     require_same_job(*context_.resume, job, *context_.identity, catalog, context_.resume_place);
     stored_reason_ = context_.resume->state.stop_reason;
   } else if (options.resume) {

@@ -106,6 +106,13 @@ def test_the_sources_of_a_virtual_dataset(lab, fault, name):
     assert "part1.h5" in lab.refusal({**LINEAR, "matrix": name})
 
 
+def test_a_dataset_beyond_any_memory_is_refused_unread(lab):
+    with h5py.File(lab / "a.h5", "w") as file:
+        file.create_dataset("d", (10**7, 10**7), float, chunks=(100, 1000))
+    lab.save(b=[1.0])
+    assert "of memory" in lab.refusal({**LINEAR, "matrix": "a.h5"})
+
+
 def test_a_short_raw_file(lab):
     with h5py.File(lab / "a.h5", "w") as file:
         file.create_dataset("d", (4, 4), float, external=[("raw.bin", 0, 128)])
