@@ -22,6 +22,11 @@ AGAINST_PEER = ("measure", "psgd_mpi", "peer", "ratio")
 
 
 def write_job(job: Job) -> str:
+    """Arrays among the values are saved beside it."""
+    arrays = {key: value for key, value in job.items() if isinstance(value, np.ndarray)}
+    for key, array in arrays.items():
+        np.save(f"{key}.npy", array)
+    job = {**job, **{key: f"{key}.npy" for key in arrays}}
     lines = [f"{key} = {json.dumps(value, default=str)}\n" for key, value in job.items()]
     Path("job.toml").write_text("".join(lines))
     return "job.toml"

@@ -6,6 +6,7 @@ import harness
 import imaging
 import networks
 import os
+import pictures
 import quality
 import scaling
 import systems
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "sparse": systems.sparse,
     "least-squares": systems.least_squares,
     "gallery": gallery.gallery,
+    "pictures": pictures.pictures,
     "checkpoints": systems.checkpoints,
     "growth": systems.growth,
     "kernels": systems.kernels,

@@ -11,7 +11,7 @@ void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::si
   const Description& description = setup.problem.description();
   say(fmt::format("{}: {} equations, {} unknowns, result of shape {}; {} in {} precision",
                   job.kind(), description.equations, description.unknowns,
-                  format_shape(description.shape), setup.method,
+                  format_shape(description.result_shape()), setup.method,
                   description.precision == Precision::f32 ? "single" : "double"));
   for (const std::string& note : setup.problem.notes) say(note);
   for (const std::string& warning : setup.problem.warnings) say("warning: " + warning);

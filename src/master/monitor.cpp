@@ -47,11 +47,10 @@ Metrics Monitor::row_of(const Snapshot& snapshot) const {
   row["seconds"] = snapshot.seconds;
   row["residual"] = std::sqrt(snapshot.total.residual_square);
   if (!problem_.truth.empty()) {
-    const auto result = problem_.presenter->result(snapshot.total);
+    const Payload result = problem_.result(snapshot.x, snapshot.total);
     const double size = squared_norm(problem_.truth);
     row["error"] =
-        std::sqrt(squared_distance(result ? result->view() : snapshot.x.values, problem_.truth) /
-                  (size > 0 ? size : 1));
+        std::sqrt(squared_distance(result.values, problem_.truth) / (size > 0 ? size : 1));
   }
   return row;
 }

@@ -130,14 +130,21 @@ void Server::complete(Snapshot& snapshot, const Measurement* known) {
 }
 
 std::optional<Snapshot> Server::better_start(const Snapshot& last) {
+  const bool has_moved = last.done.steps > last.done.skipped;
   const auto residuals = state_.history.find("residual");
   // The first row may come from a sample of the equations.
   const double margin = problem_.description().samples_residual ? 0.9 : 1;
-  if (last.done.steps == 0 || residuals == state_.history.end() ||
-      std::sqrt(last.total.residual_square) <= margin * residuals->second.front())
-    return std::nullopt;
-  Snapshot start{.x = Payload(problem_.start())};
+  const double residual = std::sqrt(last.total.residual_square);
+  const bool is_beyond_doubt = problem_.unchanged
+                                   ? has_moved && residual <= settings_.stop.goal.value_or(0)
+                                   : last.done.steps == 0 || residuals == state_.history.end() ||
+                                         residual <= margin * residuals->second.front();
+  // A penalty gives up some of the fit on purpose.
+  const auto ending = algorithm_->ending();
+  if (is_beyond_doubt || (ending && ending->reason == StopReason::converged)) return std::nullopt;
+  Snapshot start{.x = Payload(problem_.unchanged ? problem_.unchanged() : problem_.start())};
   complete(start, nullptr);
+  if (!has_moved && problem_.unchanged) return start;
   const bool is_better = start.total.residual_square < last.total.residual_square &&
                          start.total.weighted_square < last.total.weighted_square &&
                          start.total.unevaluable <= last.total.unevaluable;

@@ -42,10 +42,12 @@ std::size_t section_rank(const Option& option) {
 
 Catalog::Catalog(Entries entries) : entries_(std::move(entries)) {
   const std::vector<std::string> inverse = kinds_with(entries_.kinds, &Kind::is_inverse_problem);
+  std::vector<std::string> priors = names_of(entries_.priors);
+  priors.emplace_back("none");
   std::vector<Option>& all = schema_.options;
   all = common_options({.kinds = names_of(entries_.kinds),
                         .methods = names_of(entries_.methods),
-                        .priors = names_of(entries_.priors),
+                        .priors = priors,
                         .inverse_kinds = inverse,
                         .estimating_kinds = kinds_with(entries_.kinds, &Kind::estimates_noise)});
   const auto add = [&](const std::vector<Option>& options, const std::vector<std::string>& kinds) {
@@ -77,10 +79,6 @@ bool Catalog::has_method(const std::string& name) const {
   return std::ranges::count(entries_.methods, name, &Method::name) != 0;
 }
 
-const Prior* Catalog::prior_of(const Job& job) const {
-  if (!job.given("prior")) return nullptr;
-  job.require("prior.kind", job.declaration("prior.kind")->expected());
-  return &named(entries_.priors, *job.text("prior.kind"));
-}
+const Prior& Catalog::prior(const std::string& name) const { return named(entries_.priors, name); }
 
 }  // namespace psgd

@@ -30,8 +30,8 @@ class Catalog {
   [[nodiscard]] const Kind& kind(const std::string& name) const;
   [[nodiscard]] const Method& method(const std::string& name) const;
   [[nodiscard]] bool has_method(const std::string& name) const;
-  /// Null if the job has none.
-  [[nodiscard]] const Prior* prior_of(const Job& job) const;
+  [[nodiscard]] const Prior& prior(const std::string& name) const;
+  [[nodiscard]] const std::vector<Prior>& priors() const { return entries_.priors; }
 
  private:
   Entries entries_;

@@ -17,7 +17,7 @@ std::vector<Option> common_options(const CatalogNames& names) {
     {"problem.lower", number | file | off | list, {}, with_infinity, "(none, or the kind's)", "One lower bound, or one for each unknown, with `-inf` for none."},
     {"problem.upper", number | file | off | list, {}, with_infinity, "(none, or the kind's)", "The same from above."},
 
-    {"prior.kind", 0, names.priors, any, "", "An untrained network that generates the unknown.", names.inverse_kinds},
+    {"prior.kind", 0, names.priors, any, "(in imaging tv, unless the job chooses a method, a key of its steps, `stop.discrepancy` or `a_priori`; else none)", "Total variation, or an untrained network that generates the unknown.", names.inverse_kinds},
 
     {"noise.delta", number | file | list, {}, from_zero, "", "The norm of all the noise, or one norm for each equation. 0 says that the data is exact."},
     {"noise.sigma", number, {}, from_zero, "", "The standard deviation of one value."},
@@ -33,7 +33,7 @@ std::vector<Option> common_options(const CatalogNames& names) {
 
     {"stop.epochs", number, {}, from_zero, "(set by the kind)", "A budget; giving one switches off the default tolerance and stall rules. An epoch has as many steps as there are equations, and so has a pass over all of them."},
     {"stop.steps", integer, {}, from_zero, "", "An exact budget, summed over the workers."},
-    {"stop.discrepancy", number | off, {}, positive, "(1.02 (1 + η) / (1 − η) when the noise is known; more where the model's error is estimated too)", "τ: stop once the residual is at most τδ."},
+    {"stop.discrepancy", number | off, {}, positive, "(1.02 (1 + η) / (1 − η) when the noise is known, except under tv; more where the model's error is estimated too)", "τ: stop once the residual is at most τδ."},
     {"stop.a_priori", number, {}, positive, "", "c: stop after ⌈c / δ⌉ steps, in place of the default discrepancy stop."},
     {"stop.tolerance", number | off, {}, positive, "(1e-8, or 1e-5 in single precision, without noise level or budget)", "Stop once the residual is this fraction of the data's norm."},
     {"stop.patience", number | off, {}, positive, "(half of the run so far)", "Stop after this many epochs without progress."},

@@ -70,7 +70,7 @@ Noise estimated_noise(Draft::Misfit misfit, double root, Problem& problem) {
 
 double simulate_data(Choices& choices, Draft& draft, Collective& collective) {
   const double relative = choices.number("simulate.noise", 0);
-  set_exact_data(draft, draft.problem.truth);
+  set_exact_data(draft, draft.description.extended(draft.problem.truth));
   const double delta = relative * data_norm(*draft.problem.shard, collective);
   add_noise(draft, delta, choices.count("simulate.seed", 0), collective);
   draft.problem.notes.push_back(

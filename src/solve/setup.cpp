@@ -1,12 +1,11 @@
 #include "solve/setup.hpp"
 
-#include <array>
-
 #include "arrays/array_source.hpp"
 #include "base/text.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/phantom.hpp"
 #include "problem/simulate.hpp"
+#include "solve/choice.hpp"
 #include "solve/noise.hpp"
 #include "solve/stop_rules.hpp"
 #include "solve/unknowns.hpp"
@@ -16,12 +15,12 @@ namespace {
 
 Vector read_truth(const Job& job, const Description& description) {
   if (const auto source = job.source("problem.truth")) return read_unknowns(*source, description);
-  const Shape& shape = description.shape;
+  const Shape shape = description.result_shape();
   if (shape.size() < 2 || description.has_channels)
     throw job.error_at("problem.truth",
                        "the phantom is a grey image, and this unknown is not; give an array");
   const std::vector<double> image = rasterise(shepp_logan(), shape[shape.size() - 2], shape.back());
-  Vector truth(description.precision, description.unknowns);
+  Vector truth(description.precision, element_count(shape));
   for (std::size_t first = 0; first < truth.size(); first += image.size())
     copy(view_of(image), truth[{first, first + image.size()}]);
   return truth;
@@ -37,39 +36,15 @@ void note_dialects(const Job& job, Problem& problem) {
   }
 }
 
-/// The name of the method, with the reason for a choice in the notes.
-std::string choose_method(Choices& choices, Problem& problem) {
-  const Job& job = choices.job;
-  const auto is_set = [&](const char* key) { return job.given(key) && job.text(key) != "auto"; };
-  const bool tunes_steps = std::ranges::any_of(
-      std::array{"method.theta", "method.gamma", "method.max_step", "method.safeguard",
-                 "method.sampling", "method.average", "stop.a_priori"},
-      is_set);
-  const Defaults& defaults = problem.defaults;
-  const std::string usual = !defaults.is_fit() ? defaults.method : tunes_steps ? "psgd" : "auto";
-  std::string name = choices.text("method.name", usual);
-  if (name == "auto" && !defaults.is_fit()) name = usual;
-  if (name != "auto" && name == usual && !is_set("method.name"))
-    problem.notes.push_back(
-        fmt::format("method: {}, because {}", name,
-                    defaults.is_fit() ? "the job sets a key of its steps" : defaults.reason));
-  return name;
-}
-
 }  // namespace
 
 std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
                                       const Catalog& catalog) {
   const Job& job = choices.job;
-  const Prior* prior = catalog.prior_of(job);
+  const Prior* prior = choose_prior(choices, catalog);
   auto draft = catalog.kind(job.kind()).load(choices, collective);
   Problem& problem = draft->problem;
   if (collective.is_root) note_dialects(job, problem);
-  choose_bounds(choices, draft->description);
-  if (prior != nullptr && draft->description.bounds_of_each)
-    throw job.error_at(
-        "prior.kind",
-        "a prior takes no bounds for each unknown; give one for all, or remove the prior");
   if (job.given("problem.truth") && (collective.is_root || job.given("simulate")))
     problem.truth = read_truth(job, draft->description);
   const auto simulated = job.given("simulate")
@@ -77,10 +52,16 @@ std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
                              : std::nullopt;
   if (!collective.is_root) problem.truth = {};
   draft->study_data(collective);
+  choose_bounds(choices, draft->description);
+  if (prior != nullptr && !prior->traits.is_penalty && draft->description.bounds_of_each)
+    throw job.error_at(
+        "prior.kind",
+        "a network takes no bounds for each unknown; give one for all, or remove the prior");
   choose_start(job, problem);
   problem.data_norm = data_norm(*problem.shard, collective);
   assign_noise(choices, *draft, simulated,
                prior != nullptr ? std::optional(prior->traits) : std::nullopt, collective);
+  if (prior != nullptr && prior->traits.is_penalty) draft->prepare_for_penalty(collective);
   return draft;
 }
 
@@ -95,9 +76,9 @@ Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
                                                      : std::vector{problem.shard->size()});
   const auto equations = problem.shard;
   naming_the_equation(*equations, [&] {
-    if (const Prior* prior = catalog.prior_of(job)) {
+    if (const Prior* prior = choose_prior(choices, catalog)) {
       prior->apply(choices, problem, collective);
-      problem.facts["prior"] = prior->name;
+      problem.facts["prior.kind"] = prior->name;
     }
     setup.method = choose_method(choices, problem);
     setup.plan = catalog.method(setup.method)

@@ -10,6 +10,7 @@
 #include "row_steps/methods.hpp"
 #include "solve/catalog.hpp"
 #include "tomography/kind.hpp"
+#include "variation/variation.hpp"
 
 namespace psgd {
 
@@ -17,8 +18,8 @@ Catalog::Entries Catalog::standard_entries() {
   return {.kinds = {linear_kind(), network_kind(), tomography_kind(), deblur_kind(), plugin_kind()},
           .methods = {auto_method(), psgd_method(), plw_method(), plwk_method(), sgd_method(),
                       landweber_method(), landweber_kaczmarz_method(), qr_method(), lm_method(),
-                      cg_method(), lbfgs_method()},
-          .priors = {relu_prior(), unet_prior()}};
+                      cg_method(), lbfgs_method(), primal_dual_method()},
+          .priors = {tv_prior(), relu_prior(), unet_prior()}};
 }
 
 const Catalog& Catalog::standard() {

@@ -34,7 +34,9 @@ void read_discrepancy(Choices& choices, const Problem& problem, const Pace& pace
                          ? std::optional(StopRules::discrepancy_margin *
                                          problem.noise->misfit_ratio * pace.least_tau)
                          : std::nullopt;
-  if (const auto tau = choices.switchable("stop.discrepancy", usual))
+  if (usual && pace.ends_itself) stop.goal = *usual * problem.noise->delta;
+  if (const auto tau =
+          choices.switchable("stop.discrepancy", pace.ends_itself ? std::nullopt : usual))
     stop.goal = stop.discrepancy = *tau * need_delta(choices.job, problem, "stop.discrepancy");
 }
 
@@ -78,9 +80,11 @@ StopRules read_stop_rules(Choices& choices, const Problem& problem, const Pace& 
   StopRules stop{.has_own_discrepancy = job.given("stop.discrepancy"),
                  .has_own_tolerance = job.given("stop.tolerance"),
                  .has_own_budget = job.given("stop.epochs") || job.given("stop.steps") ||
-                                   job.given("stop.a_priori")};
+                                   job.given("stop.a_priori"),
+                 .ends_by_algorithm = pace.ends_itself};
   // A budget that the user chose is run in full, unless the noise says to stop sooner.
-  const bool stops_itself = !problem.defaults.ends_by_budget && !stop.has_own_budget;
+  const bool stops_itself =
+      !problem.defaults.ends_by_budget && !stop.has_own_budget && !pace.ends_itself;
   read_budget(choices, problem, pace, stop);
   read_discrepancy(choices, problem, pace, stop);
   read_tolerance(choices, problem, stops_itself, collective, stop);

@@ -43,12 +43,13 @@ void add_estimates(Result& result) {
 
 void attach_truth(const Problem& problem, Attachments& attachments) {
   const Description& description = problem.description();
+  const Shape shape = description.result_shape();
   if (problem.truth.empty()) return;
-  if (description.shape.size() == 1) {
-    attachments.arrays["preview/truth"] = {description.shape, problem.truth};
+  if (shape.size() == 1) {
+    attachments.arrays["preview/truth"] = {shape, problem.truth};
     return;
   }
-  const Picture picture(description.shape, problem.truth, description.has_channels);
+  const Picture picture(shape, problem.truth, description.has_channels);
   attachments.arrays["preview/truth"] = {{picture.rows, picture.columns, picture.channels},
                                          Vector::copy_of(picture.values)};
 }
@@ -66,8 +67,9 @@ Summary run_facts(const Job& job, const Setup& setup, std::size_t ranks) {
                 {"ranks", ranks},
                 {"equations", description.equations},
                 {"unknowns", description.unknowns},
-                {"shape", description.shape},
+                {"shape", description.result_shape()},
                 {"epoch_steps", setup.settings.epoch_steps}};
+  if (description.frame) facts["unknown_shape"] = description.shape;
   if (description.has_channels) facts["has_channels"] = true;
   if (setup.settings.stop.goal) facts["goal"] = *setup.settings.stop.goal;
   if (!setup.problem.warnings.empty()) facts["warnings"] = setup.problem.warnings;
@@ -99,11 +101,10 @@ Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
                              {"evidence", ending.evidence}},
                  .history = outcome.history,
                  .job = to_toml(setup.resolved),
-                 .shape = problem.description().shape,
-                 .x = outcome.returned.x},
+                 .shape = problem.description().result_shape(),
+                 .x = problem.result(outcome.returned.x, total)},
                 reason,
                 ending.verdict};
-  if (auto own = problem.presenter->result(total)) result.x = Payload(std::move(*own));
   result.attachments = problem.presenter->attachments(result.x.values, total);
   result.attachments.arrays.insert(outcome.attachments.arrays.begin(),
                                    outcome.attachments.arrays.end());

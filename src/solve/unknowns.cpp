@@ -29,12 +29,13 @@ Vector placed(Vector values, const ArraySource& array, const Description& descri
 
 std::unique_ptr<ArraySource> open_unknowns(const Source& source, const Description& description) {
   auto array = open_array(source);
-  const bool is_flat = array->is_vector() || description.shape.size() == 1;
-  if (element_count(array->shape) != description.unknowns ||
-      (!is_flat && squeezed(array->shape) != squeezed(description.shape))) {
+  const Shape shape = description.result_shape();
+  const bool is_flat = array->is_vector() || shape.size() == 1;
+  if (element_count(array->shape) != element_count(shape) ||
+      (!is_flat && squeezed(array->shape) != squeezed(shape))) {
     throw input_error("{}: has the shape {}, but the unknown has {}{}", array->label,
-                      format_shape(array->shape), format_shape(description.shape),
-                      misreading_hint(array->shape, description.unknowns));
+                      format_shape(array->shape), format_shape(shape),
+                      misreading_hint(array->shape, element_count(shape)));
   }
   return array;
 }
@@ -42,7 +43,7 @@ std::unique_ptr<ArraySource> open_unknowns(const Source& source, const Descripti
 /// Empty unless the job has a list at `key`.
 std::vector<double> listed_values(const Job& job, const std::string& key,
                                   const Description& description) {
-  const std::size_t unknowns = description.unknowns;
+  const std::size_t unknowns = element_count(description.result_shape());
   if (!job.given(key) || !job.values().at(key).is_list) return {};
   std::vector<double> values = job.numbers(key);
   if (values.size() != unknowns || job.list(key).size() != unknowns) {
@@ -50,7 +51,7 @@ std::vector<double> listed_values(const Job& job, const std::string& key,
                        fmt::format("it lists {}, but there are {}; give a number for each",
                                    counted(values.size(), "number"), counted(unknowns, "unknown")));
   }
-  return placed(values, description);
+  return to_doubles(description.extended(Vector::copy_of(view_of(placed(values, description)))));
 }
 
 /// Empty unless the job has a bound for each unknown at `key`.
@@ -59,7 +60,8 @@ std::vector<double> bounds_at(const Job& job, const std::string& key,
   const auto source = job.source(key);
   if (!source) return listed_values(job, key, description);
   const auto array = open_unknowns(*source, description);
-  return to_doubles(placed(array->read_all(Precision::f64), *array, description));
+  return to_doubles(
+      description.extended(placed(array->read_all(Precision::f64), *array, description)));
 }
 
 void require_room(const Job& job, Bounds bounds, const std::string& whose) {
@@ -68,6 +70,12 @@ void require_room(const Job& job, Bounds bounds, const std::string& whose) {
                      fmt::format("no value{} lies between the lower bound {} and the upper bound "
                                  "{}; correct one of them",
                                  whose, bounds.lower, bounds.upper));
+}
+
+Vector within_bounds(Vector x, const Description& description) {
+  clip(x, description.bounds);
+  description.clip_each(x, {0, x.size()});
+  return x;
 }
 
 }  // namespace
@@ -105,17 +113,21 @@ void choose_bounds(Choices& choices, Description& description) {
 }
 
 void choose_start(const Job& job, Problem& problem) {
+  if (job.given("problem.start")) problem.unchanged = nullptr;
+  if (problem.unchanged) {
+    problem.unchanged = [own = std::move(problem.unchanged), description = problem.description()] {
+      return within_bounds(own(), description);
+    };
+  }
   problem.start = [own = std::move(problem.start), source = job.source("problem.start"),
                    list = listed_values(job, "problem.start", problem.description()),
                    level = job.number("problem.start"), description = problem.description()] {
-    Vector x = source          ? read_unknowns(*source, description)
+    Vector x = source          ? description.extended(read_unknowns(*source, description))
                : !list.empty() ? converted(view_of(list), description.precision)
                : level || !own ? Vector(description.precision, description.unknowns)
                                : own();
     if (level) fill(x, *level);
-    clip(x, description.bounds);
-    description.clip_each(x, {0, x.size()});
-    return x;
+    return within_bounds(std::move(x), description);
   };
 }
 

@@ -21,6 +21,8 @@ class Judge {
   [[nodiscard]] Ending ending() const {
     if (is_interruption(reason_)) return as(unfinished, "");
     if (outcome_.returns_start) return at_start();
+    if (reason_ == StopReason::converged && outcome_.ending)
+      return at_convergence(outcome_.ending->evidence);
     if (outcome_.ending) return *outcome_.ending;
     if (stop_.goal && residual_ <= *stop_.goal) return at_goal();
     if (problem_.defaults.ends_by_budget || reason_ == StopReason::a_priori)
@@ -43,8 +45,9 @@ class Judge {
                        goal());
   }
   [[nodiscard]] bool is_modest() const {
-    return residual_ <= std::max(StopRules::modest_excess * stop_.discrepancy.value_or(0),
-                                 problem_.defaults.modest_misfit * problem_.data_norm);
+    return residual_ <=
+           std::max(StopRules::modest_excess * (problem_.noise ? stop_.goal.value_or(0) : 0),
+                    problem_.defaults.modest_misfit * problem_.data_norm);
   }
 
   [[nodiscard]] std::string remedies() const {
@@ -61,8 +64,13 @@ class Judge {
   }
 
   [[nodiscard]] Ending at_start() const {
-    const std::string fact = "the steps did not improve on the start, which is returned";
+    const std::string fact = problem_.unchanged
+                                 ? "the steps did not improve on the input, which is returned"
+                                 : "the steps did not improve on the start, which is returned";
     if (stop_.has_own_budget && reason_ == stop_.budget_reason) return as(unfinished, fact);
+    if (reason_ == StopReason::discrepancy)
+      return as(approximate,
+                "at this noise level no step was called for, so the input is returned as it is");
     return as(doubtful, fact +
                             "; the steps may be too long, or the model does not describe the "
                             "data; test it with psgd_mpi check");
@@ -75,6 +83,22 @@ class Judge {
     return as(approximate, fact +
                                ", but without method.safeguard weak equations may have put their "
                                "noise into x");
+  }
+
+  /// A penalty leaves a little more than the noise in the residual, and so does a rough level.
+  [[nodiscard]] Ending at_convergence(const std::string& fact) const {
+    constexpr double usual_excess = 1.1;
+    if (stop_.goal && residual_ <= (problem_.noise ? usual_excess : 1) * *stop_.goal)
+      return as(solved,
+                fmt::format("{}, and the residual {:.4g} agrees with {}", fact, residual_, goal()));
+    if (!problem_.noise)
+      return as(approximate, fact + "; no noise level is known by which to judge its residual");
+    const std::string gap = fmt::format("the residual {:.4g} is above {}", residual_, goal());
+    if (is_modest())
+      return as(
+          approximate,
+          fmt::format("{}; {}, which is usual where the model has an error of its own", fact, gap));
+    return as(doubtful, fmt::format("{}, but {}: {}", fact, gap, remedies()));
   }
 
   [[nodiscard]] Ending at_stall() const {

@@ -19,6 +19,8 @@ struct Pace {
   bool is_slow = false;
   /// Whether stopping it at the noise level keeps the noise out of x.
   bool regularises = true;
+  /// It knows when its x is ready, and the default rules on the residual must not end it sooner.
+  bool ends_itself = false;
   /// Whether it acts on `noise.estimate`, for a kind that has no estimate of its own.
   bool estimates_noise = false;
   /// Of the iterate, at the server's peak: x, a snapshot and a checkpoint, and its own.

@@ -62,6 +62,12 @@ void Convolution::add_pass(std::vector<Tap> taps, std::size_t span) {
   passes_.push_back(std::move(pass));
 }
 
+std::size_t Convolution::taps() const {
+  std::size_t count = 0;
+  for (const Pass& pass : passes_) count += pass.taps.size();
+  return count;
+}
+
 void Convolution::apply(View patch, MutableView out) {
   for (const Pass& pass : passes_) {
     const MutableView next = back_[{0, patch.size - pass.span}];

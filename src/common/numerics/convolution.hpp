@@ -13,21 +13,32 @@ std::vector<double> gaussian_taps(double width, double reach);
 /// The rows × columns array column × rowᵀ.
 Array outer_product(const std::vector<double>& column, const std::vector<double>& row);
 
-/// Convolves a patch, and keeps the pixels for which the whole kernel lay inside it. A kernel that
-/// is an outer product is applied as its two factors, and zeros in any kernel cost nothing.
-/// Images are rows × columns × channels.
-class Convolution {
+/// Convolves a patch, and keeps the pixels for which the whole kernel lay inside it.
+class PatchConvolution {
+ public:
+  virtual ~PatchConvolution() = default;
+
+  [[nodiscard]] virtual std::size_t patch_size() const = 0;
+  /// `out` may have another precision.
+  virtual void apply(View patch, MutableView out) = 0;
+  /// The result is valid until the next call.
+  virtual View apply_adjoint(View values) = 0;
+};
+
+/// Weight by weight. A kernel that is an outer product is applied as its two factors, and zeros in
+/// any kernel cost nothing. Images are rows × columns × channels.
+class Convolution final : public PatchConvolution {
  public:
   /// `kernel` is in double precision; the sizes are those of the output.
   Convolution(const Array& kernel, std::size_t rows, std::size_t columns, std::size_t channels,
               Precision precision);
 
-  [[nodiscard]] std::size_t patch_size() const { return patch_rows_ * stride_; }
+  /// The products for each value.
+  [[nodiscard]] std::size_t taps() const;
 
-  /// `out` may have another precision.
-  void apply(View patch, MutableView out);
-  /// The result is valid until the next call.
-  View apply_adjoint(View values);
+  [[nodiscard]] std::size_t patch_size() const override { return patch_rows_ * stride_; }
+  void apply(View patch, MutableView out) override;
+  View apply_adjoint(View values) override;
 
  private:
   struct Pass {

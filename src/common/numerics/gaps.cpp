@@ -29,9 +29,11 @@ std::size_t count_gaps(View values) {
   });
 }
 
-void zero_at_gaps(View data, std::span<double> values) {
+void zero_at_gaps(View data, MutableView values) {
   data.visit([&](auto all) {
-    for (std::size_t k = 0; k < all.size(); ++k) values[k] = std::isnan(all[k]) ? 0 : values[k];
+    values.visit([&](auto own) {
+      for (std::size_t k = 0; k < all.size(); ++k) own[k] = std::isnan(all[k]) ? 0 : own[k];
+    });
   });
 }
 

@@ -77,6 +77,19 @@ void combine(double weight, View a, View b, View base, MutableView out) {
 }
 
 template <class Real>
+void product_as(const Real* factors, Real* values, std::size_t size) {
+  for_each_vector<Real>(size, [&](auto d, std::size_t k) HWY_ATTR {
+    hn::StoreU(hn::Mul(hn::LoadU(d, factors + k), hn::LoadU(d, values + k)), d, values + k);
+  });
+}
+
+void product(View factors, MutableView values) {
+  values.visit([&]<class Real>(std::span<Real> own) {
+    product_as(factors.as<Real>().data(), own.data(), own.size());
+  });
+}
+
+template <class Real>
 double add_clipped_as(Real factor, const Real* x, Real* y, std::size_t size, Real lower,
                       Real upper) {
   const hn::ScalableTag<Real> full;
@@ -149,6 +162,7 @@ namespace psgd {
 
 HWY_EXPORT(sum_pairs);
 HWY_EXPORT(combine);
+HWY_EXPORT(product);
 HWY_EXPORT(add_clipped);
 HWY_EXPORT(stencil);
 HWY_EXPORT(target_name);
@@ -171,7 +185,11 @@ void blend(double weight, View x, MutableView y) {
   HWY_DYNAMIC_DISPATCH(combine)(weight, x, y, y, y);
 }
 
+void add(View a, View b, MutableView out) { HWY_DYNAMIC_DISPATCH(combine)(1, a, {}, b, out); }
+
 void subtract(View a, View b, MutableView out) { HWY_DYNAMIC_DISPATCH(combine)(1, a, b, {}, out); }
+
+void multiply(View factors, MutableView values) { HWY_DYNAMIC_DISPATCH(product)(factors, values); }
 
 void scale(MutableView values, double factor) {
   HWY_DYNAMIC_DISPATCH(combine)(factor, values, {}, {}, values);

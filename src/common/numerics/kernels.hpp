@@ -25,8 +25,13 @@ double add_scaled_clipped(double scale, View x, MutableView y, Bounds bounds);
 /// y += weight (x - y)
 void blend(double weight, View x, MutableView y);
 
+/// out = a + b
+void add(View a, View b, MutableView out);
 /// out = a - b
 void subtract(View a, View b, MutableView out);
+
+/// values *= factors
+void multiply(View factors, MutableView values);
 
 void scale(MutableView values, double factor);
 void clip(MutableView values, Bounds bounds);

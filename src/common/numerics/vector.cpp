@@ -33,6 +33,10 @@ Vector converted(View values, Precision precision) {
 }
 
 void fill(MutableView values, double value) {
+  if (value == 0) {
+    std::ranges::fill(std::span(values.bytes, values.byte_count()), std::byte{});
+    return;
+  }
   values.visit(
       [&]<class Real>(std::span<Real> all) { std::ranges::fill(all, static_cast<Real>(value)); });
 }

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
-#include "numerics/vector.hpp"
+#include "problem/frame.hpp"
 
 namespace psgd {
 
 /// The sizes of a problem, the same on every rank.
 struct Description {
   std::size_t equations = 0;
-  Shape shape;  ///< of the result
+  Shape shape;
+  /// Where the result is only a part of the unknown.
+  std::optional<Frame> frame;
   std::size_t unknowns = 0;
   /// Messages and the average address x by blocks of this many unknowns. It must not depend on the
   /// rank count, because checkpoints store a stamp for each.
@@ -26,6 +29,12 @@ struct Description {
   bool fills_by_columns = false;
   /// Whether a routine evaluation estimates the residual from a sample of the equations.
   bool samples_residual = false;
+
+  [[nodiscard]] Shape result_shape() const { return frame ? shape_of(frame->box) : shape; }
+  /// An unknown from values that fill the result.
+  [[nodiscard]] Vector extended(Vector values) const {
+    return frame ? frame->extended(values) : std::move(values);
+  }
 
   /// Where the k-th value of a user's vector stands in x.
   [[nodiscard]] std::size_t place_of(std::size_t k) const {

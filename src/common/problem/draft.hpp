@@ -9,6 +9,8 @@ namespace psgd {
 struct PriorTraits {
   /// Whether fine detail takes it many more steps than coarse shapes.
   bool is_slow_in_detail = false;
+  /// It is a term of the objective, and leaves the unknown as it is.
+  bool is_penalty = false;
 };
 
 /// A problem while it loads: only here can its shard change. A kind overrides what it supports,
@@ -50,6 +52,8 @@ class Draft {
 
   /// The start and the norm of the noise are known, so defaults and weights may follow them.
   virtual void tune(std::optional<PriorTraits> /*prior*/) {}
+  /// Under a penalty: sets the problem's structure, and the weights of the values.
+  virtual void prepare_for_penalty(Collective& /*collective*/) {}
   /// The trace of an equation's weights W over its used values.
   [[nodiscard]] virtual double weight_trace(std::size_t i) const { return used_values(i); }
 };

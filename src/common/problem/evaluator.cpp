@@ -67,6 +67,25 @@ void Evaluator::add_all_adjoints(View x, std::span<const double> w, MutableView 
     add_adjoint(i, x, w.first(shard.values_in(i)), out);
 }
 
+void Evaluator::respond_in_place(const Response& respond, std::size_t i, std::span<double> values) {
+  if (shard.description.precision == Precision::f64) return respond(i, view_of(values));
+  single_.assign(values.begin(), values.end());
+  respond(i, view_of(single_));
+  std::ranges::copy(single_, values.begin());
+}
+
+std::size_t Evaluator::add_responses(std::span<const std::size_t> equations, View x,
+                                     const Response& respond, MutableView out) {
+  std::size_t unevaluable = 0;
+  for (const std::size_t i : equations) {
+    residual_.resize(shard.values_in(i));
+    const bool is_evaluated = forward(i, x, residual_);
+    if (is_evaluated) respond_in_place(respond, i, residual_);
+    if (!is_evaluated || !add_adjoint(i, x, residual_, out)) ++unevaluable;
+  }
+  return unevaluable;
+}
+
 std::optional<Region> Evaluator::pull_back(std::size_t i, View x, std::span<const double> w) {
   if (gradient_.empty()) gradient_ = Vector(x.precision, x.size);
   Region region = shard.region_of({&i, 1});

@@ -38,6 +38,12 @@ class Evaluator {
   virtual Measurement survey(View x) { return sweep(x, {}); }
   /// out += Σ F_i'(x)* w_i, for the w_i of all equations one after another.
   virtual void add_all_adjoints(View x, std::span<const double> w, MutableView out);
+  /// Turns an equation's F_i(x), in the precision of x, into some w_i.
+  using Response = std::function<void(std::size_t i, MutableView values)>;
+  /// out += Σ F_i'(x)* w_i over `equations`, which are those of one image. Returns how many of them
+  /// cannot be evaluated.
+  virtual std::size_t add_responses(std::span<const std::size_t> equations, View x,
+                                    const Response& respond, MutableView out);
   /// The squared Frobenius norm of each F_i'(x); by default a random estimate.
   virtual std::vector<double> squared_norms(View x);
 
@@ -65,6 +71,9 @@ class Evaluator {
   /// Leaves W (F_i(x) − y_i) in `weighted_residual_`.
   std::optional<Squares> find_residual(std::size_t i, View x);
 
+  /// For values in double precision, whatever that of x.
+  void respond_in_place(const Response& respond, std::size_t i, std::span<double> values);
+
   std::vector<double> weighted_residual_;
 
  private:
@@ -75,6 +84,7 @@ class Evaluator {
 
   std::vector<double> residual_;
   Vector gradient_;
+  std::vector<float> single_;
 };
 
 }  // namespace psgd

@@ -2,6 +2,11 @@
 
 namespace psgd {
 
+Payload Problem::result(Payload x, const Measurement& total) const {
+  if (auto own = presenter->result(total)) x = Payload(std::move(*own));
+  return description().frame ? Payload(description().frame->cropped(x.values)) : x;
+}
+
 void sum_over(Collective& collective, MutableView values) {
   std::vector<double> sums = to_doubles(values);
   collective.reduce(sums);

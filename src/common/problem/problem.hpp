@@ -9,9 +9,11 @@
 
 #include "base/collective.hpp"
 #include "numerics/array.hpp"
+#include "numerics/payload.hpp"
 #include "options/value.hpp"
 #include "problem/defaults.hpp"
 #include "problem/evaluator.hpp"
+#include "problem/structure.hpp"
 
 namespace psgd {
 
@@ -47,8 +49,11 @@ using Facts = std::map<std::string, Scalar>;
 struct Problem {
   std::shared_ptr<const Shard> shard;
   Defaults defaults;
+  Structure structure;
   /// The first iterate. One that is made from the data is known only to the root.
   std::function<Vector()> start;
+  /// Null, or what is returned in place of the start by a run that gains nothing.
+  std::function<Vector()> unchanged;
   std::optional<Noise> noise;  ///< none unless there is a level above zero
   /// What the job says of the noise where it gives no such level.
   enum class Claim : std::uint8_t { nothing, exact, to_estimate } noise_claim = Claim::nothing;
@@ -61,6 +66,8 @@ struct Problem {
   std::vector<std::string> warnings;  ///< printed after loading, and again with the result
 
   [[nodiscard]] const Description& description() const { return shard->description; }
+  /// What the user gets for an iterate, at which the workers measured `total`.
+  [[nodiscard]] Payload result(Payload x, const Measurement& total) const;
   /// Empty for exact data.
   [[nodiscard]] std::span<const double> noise_levels() const {
     return noise ? std::span<const double>(noise->levels) : std::span<const double>();

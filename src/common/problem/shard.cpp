@@ -9,6 +9,8 @@ void Shard::touched(std::span<const std::size_t> equations, std::vector<Range>& 
   if (!equations.empty()) ranges.push_back({0, description.unknowns});
 }
 
+void Shard::weights(std::size_t /*i*/, std::span<double> out) const { std::ranges::fill(out, 1); }
+
 std::size_t Shard::values() const {
   std::size_t count = 0;
   for (std::size_t i = 0; i < size(); ++i) count += values_in(i);

@@ -29,6 +29,9 @@ class Shard {
   [[nodiscard]] virtual std::size_t values_in(std::size_t i) const = 0;
   /// out = y_i
   virtual void data(std::size_t i, std::span<double> out) const = 0;
+  /// The mean variance of all values over that of each, and zero for one that is left out. Only a
+  /// fit under a penalty uses them.
+  virtual void weights(std::size_t i, std::span<double> out) const;
   /// It must not outlive the shard.
   [[nodiscard]] virtual std::unique_ptr<Evaluator> evaluator() const = 0;
 

@@ -6,9 +6,9 @@
 namespace psgd {
 namespace {
 
-constexpr std::array<std::string_view, 10> names{
-    "epochs",        "steps",   "a_priori",  "discrepancy", "tolerance",
-    "least_squares", "stalled", "wall_time", "signal",      "requested"};
+constexpr std::array<std::string_view, 11> names{
+    "epochs",    "steps",   "a_priori",  "discrepancy", "tolerance", "least_squares",
+    "converged", "stalled", "wall_time", "signal",      "requested"};
 constexpr std::array<std::string_view, 4> verdicts{"solved", "approximate", "unfinished",
                                                    "doubtful"};
 
@@ -34,7 +34,8 @@ bool StopRules::still_ends(StopReason reason, std::uint64_t steps) const {
   if (steps >= budget) return true;
   if (reason == StopReason::stalled) return stalls;
   if (reason == StopReason::tolerance) return tolerance.has_value();
-  return reason == StopReason::discrepancy || reason == StopReason::least_squares;
+  return reason == StopReason::discrepancy || reason == StopReason::least_squares ||
+         reason == StopReason::converged;
 }
 
 bool StopRules::has_stalled(Low& progress, std::uint64_t step, double loss) const {

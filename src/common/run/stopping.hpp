@@ -17,6 +17,7 @@ enum class StopReason : std::uint8_t {
   discrepancy,
   tolerance,
   least_squares,
+  converged,
   stalled,
   wall_time,
   signal,
@@ -63,6 +64,7 @@ struct StopRules {
   bool has_own_tolerance = false;
   bool has_own_budget = false;
 
+  bool ends_by_algorithm = false;
   bool stalls = false;
 
   std::optional<double> patience;  ///< in steps; none for half of the run so far

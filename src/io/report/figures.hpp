@@ -13,6 +13,9 @@ std::string solution_figures(const RunRecord& run, const KindFigures& own);
 
 /// The residuals and the standard errors of a least-squares fit.
 std::string fit_figures(const RunRecord& run);
+
+/// The trials of a search for the prior's weight, and a stack's weights.
+std::string search_figures(const RunRecord& run);
 std::string worker_figures(const RunRecord& run);
 
 }  // namespace psgd

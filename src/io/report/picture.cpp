@@ -38,11 +38,15 @@ Bounds Picture::window() const {
   });
   std::erase_if(sample, [](double value) { return !std::isfinite(value); });
   if (sample.empty()) return {0, 1};
-  std::ranges::sort(sample);
+  const auto ranked = [&](std::size_t rank) {
+    std::ranges::nth_element(sample, sample.begin() + static_cast<std::ptrdiff_t>(rank));
+    return sample[rank];
+  };
   const std::size_t outliers = sample.size() / 2000;
-  const Bounds inner{sample[outliers], sample[sample.size() - 1 - outliers]};
+  const Bounds inner{ranked(outliers), ranked(sample.size() - 1 - outliers)};
   if (inner.lower < inner.upper) return inner;
-  return {sample.front(), sample.back() > sample.front() ? sample.back() : sample.front() + 1};
+  const auto [least, most] = std::ranges::minmax(sample);
+  return {least, most > least ? most : least + 1};
 }
 
 Bitmap Picture::bitmap(Bounds shown, std::size_t longest) const {

@@ -145,7 +145,7 @@ void Plot::add_level(const std::string& name, double level, std::size_t colour) 
 
 std::string Plot::html() const {
   if (series.empty()) return "";
-  const Axis across(series, &Series::x, false, left, right);
+  const Axis across(series, &Series::x, is_x_log, left, right);
   const Axis up(series, &Series::y, prefers_log, bottom, top);
   std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">)", width,
                                 height, escaped(title));

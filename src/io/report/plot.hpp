@@ -23,6 +23,8 @@ struct Plot {
   bool prefers_log = false;  ///< taken if the values span enough to gain from it
   std::vector<Series> series;
 
+  bool is_x_log = false;
+
   /// A dashed line across the plot.
   void add_level(const std::string& name, double level, std::size_t colour);
 

@@ -54,7 +54,9 @@ void ProgressLine::update(const RunState& state) {
       line += fmt::format(" {} {:<7.4g}", name, state.history.at(name).back());
   }
   line += fmt::format(" {:>9.0f} steps/s", speed);
-  if (speed > 0 && stop.budget != StopRules::unlimited) {
+  // A safety limit says nothing of the time that is left.
+  if (speed > 0 && stop.budget != StopRules::unlimited &&
+      (stop.has_own_budget || !stop.ends_by_algorithm)) {
     const bool may_end_sooner = stop.discrepancy || stop.tolerance || stop.stalls;
     line +=
         fmt::format("  {}{} left", may_end_sooner ? "at most " : "",

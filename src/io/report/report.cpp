@@ -65,6 +65,7 @@ std::string report_html(std::span<const RunRecord> runs, const FigureTable& tabl
     const std::string of_run = runs.size() > 1 ? " of " + run.name : "";
     const KindFigures& own = figures_of(run.summary, table);
     html += section("Solution" + of_run, solution_figures(run, own));
+    html += section("Choice of the weight" + of_run, search_figures(run));
     html += section("Fit" + of_run, fit_figures(run));
     if (own.section != nullptr) html += section(own.heading + of_run, own.section(run));
     html += section("Workers" + of_run, worker_figures(run));

@@ -30,9 +30,11 @@ RunRecord read_record(RunFolder& folder) {
     record.history = std::move(checkpoint->state.history);
     record.job = checkpoint->job;
     record.x = Payload(std::move(checkpoint->state.x));
-    // Under a prior the checkpoint holds weights, and not the image.
-    const Shape shape = record.summary.value("shape", Shape{});
-    if (!record.summary.contains("prior") && element_count(shape) == record.x.values.size)
+    // Under a network the checkpoint holds weights, and not the image.
+    const Summary& summary = record.summary;
+    const Shape shape = summary.value("unknown_shape", summary.value("shape", Shape{}));
+    if ((!summary.contains("prior") || number_at(summary, "prior.weight")) &&
+        element_count(shape) == record.x.values.size)
       record.shape = shape;
   }
 

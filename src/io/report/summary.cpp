@@ -66,6 +66,7 @@ std::string course_of(const Summary& summary) {
       {"discrepancy", "by the discrepancy principle"},
       {"tolerance", "at the tolerance"},
       {"least_squares", "by its test of optimality"},
+      {"converged", "because x had converged"},
       {"stalled", "because it stalled"}};
   static const std::map<std::string, std::string> interrupted{
       {"wall_time", "at its wall time"}, {"signal", "on a signal"}, {"requested", "on request"}};
@@ -123,6 +124,8 @@ std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summ
   };
   add({{"residual", "residual"}, {"noise norm delta", "delta"}, {"relative error", "error"}});
   add({{"rank", "rank", whole}, {"scaled condition", "condition"}});
+  add({{"weight of the prior", "prior.weight", plain, "prior.multiplicative_steps"},
+       {"multiplicative steps", "prior.multiplicative_steps", whole}});
   add(figures_of(summary, table).key_figures);
   add({{"best iterate at step", "best_step", whole},
        {"steps not evaluable", "skipped.unevaluable", count_if_any},

@@ -151,6 +151,7 @@ void solve_for_weights(Problem& problem, GeneratedImage image, Defaults defaults
   problem.start = [make = image.make_generator] { return make()->start(); };
   problem.presenter =
       std::make_shared<GeneratedPresenter>(problem.presenter, problem.description().precision);
+  problem.unchanged = nullptr;
   problem.defaults = std::move(defaults);
   const std::size_t weights = image.make_generator()->weights();
   const auto index = static_cast<double>(collective.share.index);

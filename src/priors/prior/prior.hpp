@@ -13,6 +13,8 @@ struct Prior {
   PriorTraits traits;
   /// Changes the loaded problem into the one with this prior. All ranks call it at once.
   std::function<void(Choices&, Problem&, Collective&)> apply;
+  /// Empty, or the one method that can serve it, and that serves no other.
+  std::string only_method;
 };
 
 }  // namespace psgd

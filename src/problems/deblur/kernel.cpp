@@ -1,5 +1,6 @@
 #include "deblur/kernel.hpp"
 
+#include <array>
 #include <cmath>
 
 #include "arrays/array_source.hpp"
@@ -9,12 +10,19 @@
 namespace psgd {
 namespace {
 
+/// Below this part of the peak, a weight is only rounding.
+constexpr double negligible = 1e-9;
+
+std::array<std::size_t, 3> indices_of(std::size_t k, const Shape& shape) {
+  return {k / (shape[1] * shape[2]), k / shape[2] % shape[1], k % shape[2]};
+}
+
 /// The sum of the absolute weights at each index of an axis.
 std::vector<double> profile_of(const Array& kernel, std::size_t axis) {
   std::vector<double> profile(kernel.shape[axis]);
   const std::span<const double> weights = kernel.values.as<double>();
   for (std::size_t k = 0; k < weights.size(); ++k)
-    profile[axis == 0 ? k / kernel.shape[1] : k % kernel.shape[1]] += std::abs(weights[k]);
+    profile[indices_of(k, kernel.shape).at(axis)] += std::abs(weights[k]);
   return profile;
 }
 
@@ -28,56 +36,93 @@ bool wraps_around(const std::vector<double>& profile) {
   return std::min(profile.front(), profile.back()) > std::max(0.01 * peak, 2 * middle);
 }
 
+/// The box of `shape` that begins at `first`, and goes on at index 0 beyond an edge.
+Array part_of(const Array& kernel, const Shape& first, const Shape& shape) {
+  Array part{shape, Vector(Precision::f64, element_count(shape))};
+  for (std::size_t k = 0; k < part.values.size(); ++k) {
+    std::size_t at = 0;
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      at = at * kernel.shape[axis] +
+           (first[axis] + indices_of(k, shape).at(axis)) % kernel.shape[axis];
+    part.values.as<double>()[k] = kernel.values.as<double>()[at];
+  }
+  return part;
+}
+
 /// Moves index 0 to the centre, and leaves out the margin that holds only rounding.
 Array centred(const Array& kernel) {
-  Shape reach(2);
-  for (const std::size_t axis : {0, 1}) {
+  Shape first;
+  Shape shape;
+  for (const std::size_t axis : {0, 1, 2}) {
     const std::vector<double> profile = profile_of(kernel, axis);
-    const double least = 1e-9 * std::ranges::max(profile);
+    const double least = negligible * std::ranges::max(profile);
+    std::size_t reach = 0;
     for (std::size_t k = 1; 2 * k < profile.size(); ++k) {
-      if (std::max(profile[k], profile[profile.size() - k]) > least) reach[axis] = k;
+      if (std::max(profile[k], profile[profile.size() - k]) > least) reach = k;
     }
+    first.push_back(profile.size() - reach);
+    shape.push_back(2 * reach + 1);
   }
-  const Shape shape{2 * reach[0] + 1, 2 * reach[1] + 1};
-  Array moved{shape, Vector(Precision::f64, element_count(shape))};
-  for (std::size_t k = 0; k < moved.values.size(); ++k) {
-    const std::size_t row = (k / shape[1] + kernel.shape[0] - reach[0]) % kernel.shape[0];
-    const std::size_t column = (k % shape[1] + kernel.shape[1] - reach[1]) % kernel.shape[1];
-    moved.values.as<double>()[k] = kernel.values.as<double>()[row * kernel.shape[1] + column];
+  return part_of(kernel, first, shape);
+}
+
+/// Leaves out an empty margin, equally on both sides so that the centre stays.
+Array trimmed(const Array& kernel) {
+  Shape first;
+  Shape shape;
+  for (const std::size_t axis : {0, 1, 2}) {
+    const std::vector<double> profile = profile_of(kernel, axis);
+    const double least = negligible * std::ranges::max(profile);
+    std::size_t margin = 0;
+    while (2 * margin + 2 < profile.size() &&
+           std::max(profile[margin], profile[profile.size() - 1 - margin]) <= least)
+      ++margin;
+    first.push_back(margin);
+    shape.push_back(profile.size() - 2 * margin);
   }
-  return moved;
+  return part_of(kernel, first, shape);
+}
+
+Shape shape_of_kernel(const ArraySource& file, const Shape& image) {
+  Shape shape = file.shape;
+  if (shape.size() < 3) shape.insert(shape.begin(), 3 - shape.size(), 1);
+  if (shape.size() == 3 && element_count(shape) > 0 && (shape[0] == 1 || image[0] > 1))
+    return shape;
+  throw input_error(
+      "{}: has the shape {}, but a kernel is one grey image or, for a stack, a grey stack",
+      file.label, format_shape(file.shape));
 }
 
 }  // namespace
 
-Array read_kernel(const DeblurOptions& options, const Shape& image,
+Array read_kernel(const DeblurOptions& options, ArraySource* file, const Shape& image,
                   std::vector<std::string>& notes) {
-  const auto require_fit = [&](double rows, double columns) {
-    if (rows <= static_cast<double>(image[0]) && columns <= static_cast<double>(image[1])) return;
+  const auto require_fit = [&](const std::vector<double>& sizes) {
+    const auto own = image.begin() + 3 - std::ssize(sizes);
+    if (std::equal(sizes.begin(), sizes.end(), own,
+                   [](double size, std::size_t most) { return size <= static_cast<double>(most); }))
+      return;
     throw options.error_at(
         "problem.psf",
-        fmt::format(
-            "the kernel of {:.0f} x {:.0f} is larger than the image of {} x {}; use a smaller one",
-            rows, columns, image[0], image[1]));
+        fmt::format("the kernel of {:.0f} is larger than the image of {}; use a smaller one",
+                    fmt::join(sizes, " x "), fmt::join(own, image.begin() + 3, " x ")));
   };
   if (const auto width = options.gaussian) {
     constexpr double reach = 4;
-    const double size = 2 * std::round(reach * *width) + 1;
-    require_fit(size, size);
-    return outer_product(gaussian_taps(*width, reach), gaussian_taps(*width, reach));
+    require_fit(std::vector(2, 2 * std::round(reach * *width) + 1));
+    Array kernel = outer_product(gaussian_taps(*width, reach), gaussian_taps(*width, reach));
+    kernel.shape.insert(kernel.shape.begin(), 1);
+    return kernel;
   }
-  const auto file = open_array(*options.psf);
-  Shape shape = file->shape;
-  if (shape.size() < 2) shape.insert(shape.begin(), 2 - shape.size(), 1);
-  if (shape.size() > 2 || element_count(shape) == 0)
-    throw input_error("{}: has the shape {}, but a kernel is one grey image", file->label,
-                      format_shape(shape));
-  require_fit(static_cast<double>(shape[0]), static_cast<double>(shape[1]));
+  const Shape shape = shape_of_kernel(*file, image);
+  require_fit({shape.begin() + (shape[0] == 1 ? 1 : 0), shape.end()});
   Array kernel{shape, file->read_finite(Precision::f64)};
-  if (wraps_around(profile_of(kernel, 0)) || wraps_around(profile_of(kernel, 1))) {
+  if (std::ranges::any_of(std::array{0, 1, 2}, [&](std::size_t axis) {
+        return wraps_around(profile_of(kernel, axis));
+      })) {
     const std::span<const double> stored = kernel.values.as<double>();
     // A small kernel may also be that of a double image, or of shake that rests at both ends.
-    if (shape[0] == image[0] && shape[1] == image[1]) {
+    if ((shape[0] == 1 || shape[0] == image[0]) && shape[1] == image[1] && shape[2] == image[2]) {
       kernel = centred(kernel);
       notes.emplace_back(
           "the kernel wraps around its corners, as FFT codes store it, so it is centred");
@@ -89,6 +134,8 @@ Array read_kernel(const DeblurOptions& options, const Shape& image,
           file->label);
     }
   }
+  // Beyond an open boundary each row of the kernel costs one of unknowns.
+  if (options.boundary == Boundary::open) kernel = trimmed(kernel);
   const std::span<const double> weights = kernel.values.as<double>();
   const double sum = std::reduce(weights.begin(), weights.end());
   if (std::abs(sum) <= 1e-9 * std::sqrt(squared_norm(kernel.values)))

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "deblur/options.hpp"
-#include "numerics/array.hpp"
 
 namespace psgd {
 
-/// With sum 1, and its centre at index size / 2. `notes` is told if it had to be moved there.
-Array read_kernel(const DeblurOptions& options, const Shape& image,
+/// Planes × rows × columns in double precision, with sum 1. `file` is null for a Gaussian, and
+/// `image` has those axes and its channels.
+Array read_kernel(const DeblurOptions& options, ArraySource* file, const Shape& image,
                   std::vector<std::string>& notes);
 
 }  // namespace psgd

@@ -5,157 +5,121 @@
 
 #include "arrays/array_source.hpp"
 #include "base/text.hpp"
-#include "deblur/deblur.hpp"
+#include "deblur/draft.hpp"
 #include "deblur/kernel.hpp"
-#include "deblur/noise_level.hpp"
-#include "deblur/options.hpp"
 #include "numerics/gaps.hpp"
-#include "problem/preview.hpp"
 
 namespace psgd {
 namespace {
 
-/// `shape` is rows × columns × channels.
-void fill_image(MutableView image, const Shape& shape) {
-  for (const std::size_t axis : {1, 0, 2}) {
-    if (count_gaps(image) > 0) fill_gaps(image, shape, axis);
-  }
-}
+/// What the axes of an image file mean.
+struct Axes {
+  enum class Third : std::uint8_t { none, channels, colour_planes, planes } third = Third::none;
+  Shape shape;  ///< planes × rows × columns × channels
 
-class DeblurDraft final : public DraftOf<DeblurShard> {
- public:
-  using DraftOf::DraftOf;
-
-  double left_out = 0;  ///< values, in all shards
-
-  void set_data(std::size_t i, std::span<const double> y) override {
-    copy(view_of(y), shard.tiles[i]);
-  }
-
-  void study_data(Collective& collective) override {
-    const auto preview = std::make_shared<DataPreview>(whole_image(collective));
-    problem.presenter = preview;
-    if (!collective.is_root) return;
-    problem.start = [preview, kernel = shard.kernel] {
-      return smoothed(preview->data.values, preview->data.shape, kernel);
-    };
-  }
-
-  std::optional<Misfit> estimate_misfit(Collective& collective) override {
-    // Filled gaps distort the spectrum, so only tiles with no more than the average share count.
-    const double share = left_out / static_cast<double>(description.unknowns);
-    NoiseMeter meter(shard.kernel);
-    for (std::size_t i = 0; i < shard.size(); ++i) {
-      const Tiling::Tile tile = shard.tile(i);
-      const Shape shape{tile.rows.size(), tile.columns.size(), shard.tiling.shape[2]};
-      if (static_cast<double>(shard.gaps[i]) >
-          1.001 * share * static_cast<double>(shard.values_in(i)))
-        continue;
-      std::vector<double> values = to_doubles(shard.tiles[i]);
-      fill_image(view_of(values), shape);
-      meter.add(values, shape);
-    }
-    const double power = collective.sum(meter.power);
-    return Misfit{std::sqrt(power / std::max(1.0, collective.sum(meter.count)))};
-  }
-
-  [[nodiscard]] double used_values(std::size_t i) const override {
-    return static_cast<double>(shard.values_in(i) - shard.gaps[i]);
-  }
-
- private:
-  /// Only the root gets it, for the start and for the report.
-  Array whole_image(Collective& collective) const {
-    const Tiling& tiling = shard.tiling;
-    Vector image(description.precision, collective.is_root ? description.unknowns : 0);
-    for (std::size_t round = 0; round < ceil_div(tiling.count(), collective.share.count); ++round) {
-      std::vector<double> own;
-      if (round < shard.size()) {
-        own = to_doubles(shard.tiles[round]);
-        own.insert(own.begin(), static_cast<double>(shard.id(round)));
-      }
-      const std::vector<double> all = collective.gather(own);
-      for (std::size_t at = 0; at < all.size() && collective.is_root;) {
-        const Tiling::Tile place = tiling.tile(static_cast<std::size_t>(all[at++]));
-        const View values = view_of(all)[{at, at + tiling.values_in(place)}];
-        tiling.for_each_row(
-            place, [&](Range in_image, Range in_tile) { copy(values[in_tile], image[in_image]); });
-        at += values.size;
-      }
-    }
-    fill_image(image, tiling.shape);
-    return {tiling.shape, std::move(image)};
+  /// Leaves out those of the four that the user's image does not have.
+  template <class List>
+  [[nodiscard]] List of_result(const List& four) const {
+    const bool has_channels = third == Third::channels || third == Third::colour_planes;
+    return {four.begin() + (third == Third::planes ? 0 : 1), four.end() - (has_channels ? 0 : 1)};
   }
 };
 
-/// Reads a row of tiles at a time.
-void read_tiles(ArraySource& image, bool planes_first, DeblurShard& shard) {
-  const Tiling& tiling = shard.tiling;
-  Range rows;
-  std::vector<double> band;
+Axes axes_of(const ArraySource& image, bool is_kernel_deep, bool may_have_colour_planes) {
+  using enum Axes::Third;
+  const Shape& shape = image.shape;
+  if (shape.size() < 2 || shape.size() > 3 || element_count(shape) == 0) {
+    throw input_error(
+        "{}: has the shape {}, but an image is rows x columns, rows x columns x channels, or a "
+        "grey "
+        "stack of planes x rows x columns",
+        image.label, format_shape(shape));
+  }
+  if (shape.size() == 2) return {none, {1, shape[0], shape[1], 1}};
+  const Axes stack{planes, {shape[0], shape[1], shape[2], 1}};
+  if (is_kernel_deep && shape[2] > 4) return stack;
+  // A TIFF may store its colours one after another.
+  if (may_have_colour_planes && shape[0] <= 4 && shape[2] > 4)
+    return {colour_planes, {1, shape[1], shape[2], shape[0]}};
+  return shape[2] > 16 ? stack : Axes{channels, {1, shape[0], shape[1], shape[2]}};
+}
+
+/// A row of tiles, as planes × rows × columns × channels.
+Vector read_band(ArraySource& image, const Axes& axes, const Tiling::Tile& tile) {
+  using enum Axes::Third;
+  Box box = whole_box(image.shape);
+  if (axes.third == planes) box[0] = tile[0];
+  box[axes.third == planes || axes.third == colour_planes ? 1 : 0] = tile[1];
+  Vector band = image.read(box, Precision::f64);
+  if (axes.third == colour_planes)
+    reverse_axes(Vector(band), {axes.shape[3], band.size() / axes.shape[3]}, band);
+  const std::span<const double> values = band.as<double>();
+  const auto bad = std::ranges::find_if(values, [](double value) { return std::isinf(value); });
+  if (bad == values.end()) return band;
+  const std::size_t pixel = (bad - values.begin()) / axes.shape[3];
+  const std::size_t line = pixel / axes.shape[2];
+  throw input_error(
+      "{}: the pixel at {}row {}, column {} (from 0) is infinite; correct it, or make it "
+      "not-a-number to leave it out",
+      image.label,
+      axes.third == planes ? fmt::format("plane {}, ", tile[0].begin + line / tile[1].size()) : "",
+      tile[1].begin + line % tile[1].size(), pixel % axes.shape[2]);
+}
+
+void read_tiles(ArraySource& image, const Axes& axes, DeblurShard& shard) {
+  Vector band;
   for (std::size_t i = 0; i < shard.size(); ++i) {
     const Tiling::Tile tile = shard.tile(i);
-    if (std::exchange(rows, tile.rows) != tile.rows) {
-      Box box = whole_box(image.shape);
-      box[planes_first ? 1 : 0] = rows;
-      const Vector read = image.read(box, Precision::f64);
-      band.resize(read.size());
-      planes_first
-          ? reverse_axes(read, {tiling.shape[2], read.size() / tiling.shape[2]}, view_of(band))
-          : copy(read, view_of(band));
-      if (const auto bad =
-              std::ranges::find_if(band, [](double value) { return std::isinf(value); });
-          bad != band.end()) {
-        const std::size_t pixel = (bad - band.begin()) / tiling.shape[2];
-        throw input_error(
-            "{}: the pixel at row {}, column {} (from 0) is infinite; correct it, or make it "
-            "not-a-number to leave it out",
-            image.label, rows.begin + pixel / tiling.shape[1], pixel % tiling.shape[1]);
-      }
-    }
-
-    tiling.for_each_row({{0, rows.size()}, tile.columns}, [&](Range in_band, Range in_tile) {
-      copy(view_of(band)[in_band], shard.tiles[i][in_tile]);
-    });
+    if (i == 0 || tile[2].begin == 0) band = read_band(image, axes, tile);
+    Tiling::for_each_row(
+        {tile[0].size(), tile[1].size(), axes.shape[2], axes.shape[3]},
+        {{0, tile[0].size()}, {0, tile[1].size()}, tile[2]},
+        [&](Range in_band, Range in_tile) { copy(band[in_band], shard.tiles[i][in_tile]); });
     shard.gaps[i] = count_gaps(shard.tiles[i]);
   }
 }
 
+Description describe(const Tiling& tiling, const Axes& axes, Precision precision) {
+  Description description{.equations = tiling.count(), .precision = precision};
+  description.set_shape(axes.of_result(tiling.sharp_shape()));
+  description.has_channels = description.shape.size() == 3 && axes.third != Axes::Third::planes;
+  description.block_size = 16;
+  if (tiling.sharp_shape() != tiling.shape)
+    description.frame = {description.shape, axes.of_result(tiling.frame())};
+  return description;
+}
+
 std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   const DeblurOptions options(choices);
-  const Precision precision = options.precision;
   const auto source = options.simulates ? options.truth : options.image;
   const auto image = source ? open_array(*source) : nullptr;
-  Shape shape = image ? image->shape : Shape{256, 256};
-  // A TIFF may store its colours one after another.
-  const bool planes_first =
-      !options.simulates && shape.size() == 3 && shape[0] <= 4 && shape[2] > 4;
-  if (planes_first) shape = {shape[1], shape[2], shape[0]};
-  if (shape.size() < 2 || shape.size() > 3 || element_count(shape) == 0 ||
-      (shape.size() == 3 && shape[2] > 16)) {
-    throw input_error(
-        "{}: has the shape {}, but an image is rows x columns, with up to 16 channels as a third "
-        "axis",
-        image->label, format_shape(shape));
-  }
-  require_memory(5 * claimed_count(shape) * static_cast<double>(bytes_of(precision)),
-                 "an image of " + format_shape(shape));
+  const auto kernel_file = options.psf ? open_array(*options.psf) : nullptr;
+  const bool is_deep = kernel_file && kernel_file->shape.size() == 3 && kernel_file->shape[0] > 1;
+  const Axes axes =
+      image ? axes_of(*image, is_deep, !options.simulates) : Axes{.shape = {1, 256, 256, 1}};
+  const auto require_room = [&](const Shape& shape) {
+    require_memory(5 * claimed_count(shape) * static_cast<double>(bytes_of(options.precision)),
+                   "an image of " + format_shape(axes.of_result(axes.shape)));
+  };
+  require_room(axes.shape);
   std::vector<std::string> notes;
-  const Array kernel = read_kernel(options, shape, notes);
-  const Tiling tiling({shape[0], shape[1], shape.size() == 3 ? shape[2] : 1}, kernel.shape,
-                      options.boundary);
+  const Array kernel = read_kernel(options, kernel_file.get(), axes.shape, notes);
+  const Tiling tiling(axes.shape, kernel.shape, options.boundary);
+  require_room(tiling.sharp_shape());
+  if (tiling.pages() > 1)
+    notes.push_back(fmt::format(
+        "the kernel has one plane, so each of the {} pages is deblurred alone", tiling.pages()));
 
-  Description description{
-      .equations = tiling.count(), .precision = precision, .has_channels = shape.size() == 3};
-  description.set_shape(shape);
-  description.block_size = 16;
   auto draft = std::make_unique<DeblurDraft>(
-      std::make_shared<DeblurShard>(description, tiling, kernel, collective.share));
-  if (!options.simulates) read_tiles(*image, planes_first, draft->shard);
+      std::make_shared<DeblurShard>(describe(tiling, axes, options.precision), tiling, kernel,
+                                    collective.share),
+      options.noise_model);
+  if (!options.simulates) read_tiles(*image, axes, draft->shard);
   const std::vector<std::size_t>& gaps = draft->shard.gaps;
-  const double left_out = draft->left_out =
+  const double left_out =
       collective.sum(static_cast<double>(std::reduce(gaps.begin(), gaps.end())));
-  if (left_out == claimed_count(shape)) throw input_error("{}: no pixel is a number", image->label);
+  if (left_out == claimed_count(axes.shape))
+    throw input_error("{}: no pixel is a number", image->label);
   if (left_out > 0)
     notes.push_back(fmt::format("{:.0f} values are not a number, and are left out", left_out));
   draft->problem.facts["skipped.values"] = left_out;
@@ -177,14 +141,16 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
 }  // namespace
 
 Kind deblur_kind() {
-  return {.name = "deblur",
-          .options = deblur_options(),
-          .defaults =
-              "single precision, the smoothed image as the start, estimated noise, and a cap on "
-              "the step.",
-          .estimates_noise = true,
-          .load = load,
-          .figures = {.data_is_like_solution = true}};
+  return {
+      .name = "deblur",
+      .options = deblur_options(),
+      .defaults =
+          "single precision, total variation, estimated noise, and `lower = 0` if the image has "
+          "no negative value.",
+      .estimates_noise = true,
+      .usual_prior = "tv",
+      .load = load,
+      .figures = {.data_is_like_solution = true}};
 }
 
 }  // namespace psgd

@@ -11,7 +11,8 @@ struct DeblurOptions : KindOptions {
   std::optional<Source> image;     ///< none under `[simulate]`
   std::optional<double> gaussian;  ///< the kernel's width
   std::optional<Source> psf;       ///< or else its file
-  Boundary boundary = Boundary::reflect;
+  Boundary boundary = Boundary::open;
+  NoiseModel noise_model;
 };
 
 std::vector<Option> deblur_options();

@@ -23,4 +23,15 @@ std::optional<Source> KindOptions::data_source(std::string_view key,
   return std::nullopt;
 }
 
+Option noise_model_option(std::string_view help) {
+  return {"noise.model", 0, {"auto", "constant", "counts"}, limits::any, "\"auto\"", help};
+}
+
+NoiseModel read_noise_model(const Job& job) {
+  const std::string name = *job.text("noise.model");
+  return name == "auto"     ? NoiseModel::automatic
+         : name == "counts" ? NoiseModel::counts
+                            : NoiseModel::constant;
+}
+
 }  // namespace psgd

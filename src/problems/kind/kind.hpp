@@ -29,6 +29,8 @@ struct Kind {
   /// Whether it takes `[prior]` and `[simulate]`, and `noise.estimate`.
   bool is_inverse_problem = true;
   bool estimates_noise = false;
+  /// The prior of a job that chooses neither one nor a method.
+  std::string usual_prior = "none";
 
   /// Reads this rank's shard.
   std::function<std::unique_ptr<Draft>(Choices&, Collective&)> load;
@@ -46,6 +48,11 @@ struct Kind {
                             const PredictionSink& take)>
       predict;
 };
+
+/// How the variance of a value depends on the signal, for kinds that count photons.
+enum class NoiseModel : std::uint8_t { automatic, constant, counts };
+Option noise_model_option(std::string_view help);
+NoiseModel read_noise_model(const Job& job);
 
 /// The base of a kind's options, with those outside `[problem]` that it needs while it loads.
 struct KindOptions : OptionSet {

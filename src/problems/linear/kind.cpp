@@ -117,6 +117,7 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   const double stored = collective.sum(static_cast<double>(rows.entries()));
   auto draft = std::make_unique<LinearDraft>(
       std::make_shared<LinearShard>(description, std::move(rows), rhs, options.block, share));
+  draft->problem.structure.is_linear = true;
   draft->problem.defaults = defaults_for(description, stored, share.count);
   if (options.shape.size() > 1 && !options.order && format_of(options.matrix) == Format::matlab) {
     draft->problem.warnings.emplace_back(

@@ -218,37 +218,6 @@ double add_as(Canvas& canvas, const Beam& beam, std::span<const double> w, doubl
   return lane_sum(d, clipped);
 }
 
-/// Swaps the 4 × 4 blocks at `a` and `b`, and transposes each.
-template <class Real>
-HWY_INLINE void swap_blocks(Real* a, Real* b, std::size_t stride) {
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (std::is_same_v<Real, float>) {
-    const hn::Full128<float> d;
-    using Block = std::array<hn::Vec<decltype(d)>, 4>;
-    const auto transposed = [&](const float* from) HWY_ATTR {
-      Block rows{hn::Load(d, from), hn::Load(d, from + stride), hn::Load(d, from + 2 * stride),
-                 hn::Load(d, from + 3 * stride)};
-      for (int round = 0; round < 2; ++round) {
-        rows = {hn::InterleaveLower(d, rows[0], rows[2]), hn::InterleaveUpper(d, rows[0], rows[2]),
-                hn::InterleaveLower(d, rows[1], rows[3]), hn::InterleaveUpper(d, rows[1], rows[3])};
-      }
-      return rows;
-    };
-    const Block from_a = transposed(a);
-    const Block from_b = transposed(b);
-    for (std::size_t i = 0; i < 4; ++i) {
-      hn::Store(from_a[i], d, b + i * stride);
-      hn::Store(from_b[i], d, a + i * stride);
-    }
-    return;
-  }
-#endif
-  for (std::size_t i = 0; i < 4; ++i) {
-    for (std::size_t j = a == b ? i : 0; j < 4; ++j)
-      std::swap(a[i * stride + j], b[j * stride + i]);
-  }
-}
-
 template <class Real>
 void transpose_as(Canvas& canvas) {
   Real* pixels = canvas.line(0).as<Real>().data();
@@ -257,8 +226,12 @@ void transpose_as(Canvas& canvas) {
   for (std::size_t top = 0; top < side; top += 16) {
     for (std::size_t left = top; left < side; left += 16) {
       for (std::size_t i = top; i < top + 16; i += 4) {
-        for (std::size_t j = std::max(left, i); j < left + 16; j += 4)
-          swap_blocks(pixels + i * stride + j, pixels + j * stride + i, stride);
+        for (std::size_t j = std::max(left, i); j < left + 16; j += 4) {
+          const Block<Real> below(pixels + j * stride + i, stride);
+          Block<Real>(pixels + i * stride + j, stride)
+              .store_transposed(pixels + j * stride + i, stride);
+          below.store_transposed(pixels + i * stride + j, stride);
+        }
       }
     }
   }

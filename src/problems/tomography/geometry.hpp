@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <vector>
@@ -18,6 +19,15 @@ struct Geometry {
   double source_to_detector = 0;
 
   [[nodiscard]] bool is_fan() const { return source_to_origin > 0; }
+  /// At the axis, in pixels of the image.
+  [[nodiscard]] double ray_spacing() const {
+    return detector_pixel * (is_fan() ? source_to_origin / source_to_detector : 1) / pixel;
+  }
+  /// Of one view's matrix: a ray crosses `size` pixels, and overlaps its neighbours if they are
+  /// closer than one.
+  [[nodiscard]] double view_norm_square() const {
+    return static_cast<double>(size) * pixel * pixel / std::min(1.0, ray_spacing());
+  }
 };
 
 /// Joseph's method follows a ray from one line of pixels to the next, and interpolates within each.

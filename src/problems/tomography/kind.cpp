@@ -6,65 +6,11 @@
 #include "base/text.hpp"
 #include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
-#include "problem/preview.hpp"
+#include "tomography/draft.hpp"
 #include "tomography/scan.hpp"
-#include "tomography/tomography.hpp"
-#include "tomography/tuning.hpp"
 
 namespace psgd {
 namespace {
-
-class TomographyDraft final : public DraftOf<TomographyShard> {
- public:
-  TomographyDraft(const std::shared_ptr<TomographyShard>& own, TomographyOptions options)
-      : DraftOf(own), options_(std::move(options)) {}
-
-  void set_data(std::size_t i, std::span<const double> y) override {
-    copy(view_of(y), shard.views.values[shard.views.extent(i)]);
-  }
-
-  void study_data(Collective& collective) override {
-    const Views& views = shard.views;
-    sample_ = views.sample(collective);
-    if (!collective.is_root) return;
-    const Sinogram shown = filled(sample_[sample_.size() / 2], views.detectors);
-    problem.presenter = std::make_shared<DataPreview>(
-        Array{{views.views, views.detectors}, converted(view_of(shown), Precision::f32)});
-  }
-
-  std::optional<Misfit> estimate_misfit(Collective& collective) override {
-    std::array<double, 2> variances{};
-    for (std::size_t k = 0; k < sample_.size() && collective.is_root; ++k) {
-      variances[0] +=
-          noise_variance(sample_[k], shard.geometry) / static_cast<double>(sample_.size());
-      variances[1] +=
-          finest_power(sample_[k], shard.views.detectors) / static_cast<double>(sample_.size());
-    }
-    collective.reduce(variances);
-    // An edge's spectrum falls like 1 / f³. What lies beyond the finest detail, and so beyond any
-    // image on this grid, is then a quarter of the power that is seen there.
-    return Misfit{std::sqrt(variances[0]),
-                  std::sqrt(0.25 * std::max(0.0, variances[1] - variances[0]))};
-  }
-
-  void tune(std::optional<PriorTraits> prior) override {
-    if (const auto ramp = options_.ramp_or(tune_tomography(shard.geometry, prior, problem)))
-      mean_gain_ = shard.set_ramp(*ramp);
-  }
-
-  [[nodiscard]] double used_values(std::size_t i) const override {
-    return static_cast<double>(shard.values_in(i) -
-                               count_gaps(shard.views.values[shard.views.extent(i)]));
-  }
-  [[nodiscard]] double weight_trace(std::size_t i) const override {
-    return mean_gain_ * used_values(i);
-  }
-
- private:
-  TomographyOptions options_;
-  std::vector<Sinogram> sample_;
-  double mean_gain_ = 1;
-};
 
 /// Of the image that `[simulate]` projects.
 Shape simulated_shape(const TomographyOptions& options) {
@@ -125,6 +71,7 @@ double read_views(Scan& scan, std::size_t first_slice, Views& views) {
     copy(read[views.extent(place.view * own.size() + first_slice + place.slice - own.begin)],
          views.values[views.extent(i)]);
   }
+  if (scan.takes_logarithm) views.beam = scan.beam(own);
   return static_cast<double>(count_gaps(views.values));
 }
 
@@ -167,7 +114,7 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   Geometry geometry = read_geometry(options, scan.get(), shape.back());
   require_room(geometry, slices.size(), options.precision, collective.share);
 
-  Views views(slices.size(), geometry.angles.size(), geometry.detectors, collective.share,
+  Views views(slices.size(), geometry.angles, geometry.detectors, collective.share,
               options.precision);
   const double left_out = collective.sum(scan ? read_views(*scan, slices.begin, views) : 0);
   if (left_out == claimed_count({views.slices, views.views, views.detectors})) {
@@ -182,6 +129,7 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   auto draft = std::make_unique<TomographyDraft>(
       std::make_shared<TomographyShard>(std::move(geometry), std::move(views)), options);
   if (!is_stack) draft->description.shape.erase(draft->description.shape.begin());
+  draft->is_from_counts = scan && scan->takes_logarithm;
   Problem& problem = draft->problem;
   problem.defaults = {.reason = "steps on single views reconstruct a scan in few passes",
                       .balanced = slices.size() > 1,
@@ -224,17 +172,16 @@ std::vector<InputPart> parts_read(const Job& job, const std::string& key) {
 }  // namespace
 
 Kind tomography_kind() {
-  return {
-      .name = "tomography",
-      .options = tomography_options(),
-      .defaults =
-          "single precision, `lower = 0`, estimated noise, and a cap on the step that follows it.",
-      .estimates_noise = true,
-      .load = load,
-      .figures = {.key_figures = {{"rotation centre", "center"},
-                                  {"values left out", "skipped.values",
-                                   KeyFigure::Style::count_if_any}}},
-      .parts_read = parts_read};
+  return {.name = "tomography",
+          .options = tomography_options(),
+          .defaults = "single precision, total variation, estimated noise and `lower = 0`.",
+          .estimates_noise = true,
+          .usual_prior = "tv",
+          .load = load,
+          .figures = {.key_figures = {{"rotation centre", "center"},
+                                      {"values left out", "skipped.values",
+                                       KeyFigure::Style::count_if_any}}},
+          .parts_read = parts_read};
 }
 
 }  // namespace psgd

@@ -29,7 +29,8 @@ std::vector<Option> tomography_options() {
     {"problem.pixel", number, {}, positive, "(a detector pixel at the axis)", "The width of an image pixel."},
     {"problem.slices.from", integer, {}, from_zero, "(0)", "The first slice to reconstruct."},
     {"problem.slices.to", integer, {}, from_one, "(all)", "The end of the slices, left out."},
-    {"problem.ramp", number | off, {}, positive, "(set by the noise, the workers on a slice and the prior)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted."},
+    {"problem.ramp", number | off, {}, positive, "(set by the noise, the workers on a slice and the prior)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted. It has no effect under tv."},
+    noise_model_option("Under tv, whether a ray counts by the photons that got through. `auto` says so for counts and transmissions."),
   };
   // clang-format on
 }
@@ -42,6 +43,7 @@ TomographyOptions::TomographyOptions(Choices& choices)
   dark = {job.source("problem.dark"), job.number("problem.dark")};
   flat = {job.source("problem.flat"), job.number("problem.flat")};
   center = job.number("problem.center");
+  noise_model = read_noise_model(job);
   first_slice = job.count("problem.slices.from").value_or(0);
   end_slice = job.count("problem.slices.to");
   phantom_size = job.count("problem.size").value_or(job.count("problem.detectors").value_or(128));

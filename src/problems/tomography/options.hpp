@@ -37,6 +37,7 @@ struct TomographyOptions : KindOptions {
   FieldOption flat;
   AngleOptions angles;
   std::optional<double> center;
+  NoiseModel noise_model = NoiseModel::automatic;
   double source_to_origin = 0;  ///< zero for parallel beams
   double source_to_detector = 0;
   double detector_pixel = 1;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "numerics/kernels.hpp"
 #include "tomography/exchange.hpp"
 
 namespace psgd {
@@ -61,7 +62,7 @@ Scan::Scan(const TomographyOptions& options) {
   is_unlabelled = !has_flat && !options.are_values_named;
   const ScanValues values = options.values_or(
       has_flat || options.dark.is_given() ? ScanValues::counts : ScanValues::attenuation);
-  takes_logarithm_ = values != ScanValues::attenuation;
+  takes_logarithm = values != ScanValues::attenuation;
   flat_.level = 1;
   if (values == ScanValues::counts) {
     if (!has_flat)
@@ -132,21 +133,26 @@ std::vector<double> Scan::mean_of(Field& field, Range range) const {
   return mean;
 }
 
+std::vector<double> Scan::beam(Range range) {
+  std::vector<double> gains = mean_of(flat_, range);
+  subtract(view_of(gains), view_of(mean_of(dark_, range)), view_of(gains));
+  for (std::size_t first = 0; first < gains.size(); first += detectors)
+    mark_dead(std::span(gains).subspan(first, detectors));
+  return gains;
+}
+
 Vector Scan::read(Range range, Precision precision) {
   Vector values = data_->read(box_of(*data_, range), precision);
   const std::vector<double> dark = mean_of(dark_, range);
-  std::vector<double> gains = mean_of(flat_, range);
-  for (std::size_t k = 0; k < gains.size(); ++k) gains[k] -= dark[k];
-  for (std::size_t first = 0; first < gains.size(); first += detectors)
-    mark_dead(std::span(gains).subspan(first, detectors));
+  std::vector<double> gains = beam(range);
   values.view().visit([&]<class Real>(std::span<Real> all) {
     mark_stuck(all, detectors, gains);
     for (std::size_t first = 0; first < all.size(); first += gains.size()) {
       for (std::size_t k = 0; k < gains.size(); ++k) {
         const double read = all[first + k];
-        const double value = !takes_logarithm_ ? read * gains[k]
-                             : read > 0        ? -std::log((read - dark[k]) / gains[k])
-                                               : NAN;
+        const double value = !takes_logarithm ? read * gains[k]
+                             : read > 0       ? -std::log((read - dark[k]) / gains[k])
+                                              : NAN;
         all[first + k] = static_cast<Real>(std::isfinite(value) ? value : NAN);
       }
     }

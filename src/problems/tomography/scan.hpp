@@ -21,12 +21,15 @@ class Scan {
   /// Nothing in the job or the file says what the values are.
   bool is_unlabelled = false;
   bool is_exchange = false;
+  bool takes_logarithm = false;
   std::optional<Source> own_angles;  ///< unless the job has others
 
   [[nodiscard]] const ArraySource& data() const { return *data_; }
 
   /// View × slice × detector. A value that cannot be used is not-a-number.
   Vector read(Range range, Precision precision);
+  /// Slice × detector: the counts without an object, or not-a-number for a dead pixel.
+  std::vector<double> beam(Range range);
   /// What that reads of the file at `key`: problem.data, dark or flat.
   [[nodiscard]] std::vector<InputPart> parts_of(const std::string& key, Range range) const;
 
@@ -42,7 +45,6 @@ class Scan {
   std::vector<double> mean_of(Field& field, Range range) const;
 
   std::shared_ptr<ArraySource> data_;
-  bool takes_logarithm_ = false;
   Field dark_;
   Field flat_;
 };

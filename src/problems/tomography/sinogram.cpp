@@ -142,7 +142,7 @@ std::optional<double> center_by_symmetry(const Sinogram& whole, const Geometry& 
 
 Sinogram filled(Sinogram sinogram, std::size_t detectors) {
   fill_gaps(view_of(sinogram), {sinogram.size() / detectors, detectors}, 1);
-  zero_at_gaps(view_of(sinogram), sinogram);
+  zero_at_gaps(view_of(sinogram), view_of(sinogram));
   return sinogram;
 }
 

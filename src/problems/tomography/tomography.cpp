@@ -59,28 +59,48 @@ class TomographyEvaluator final : public Evaluator {
   Measurement sweep(View x, MutableView gradient) override {
     std::vector<std::size_t> equations(shard.size());
     std::iota(equations.begin(), equations.end(), 0);
-    std::ranges::stable_sort(equations, {}, [&](std::size_t i) {
-      return std::pair(slice(i).begin, projector_.uses_columns(view(i)));
-    });
     Measurement total;
-    for_each_slice(equations, x, [&](std::span<const std::size_t> own) {
-      std::vector<std::vector<double>> residuals;
-      for (const std::size_t i : own) {
-        const Squares squares = *find_residual(i, x);
-        total.residual_square += squares.plain;
-        total.weighted_square += squares.weighted;
-        if (gradient.size != 0) residuals.push_back(weighted_residual_);
-      }
-      if (gradient.size == 0) return;
-      projector_.clear();
-      for (std::size_t k = own.size(); k-- > 0;)
-        projector_.back_project(view(own[k]), residuals[k]);
-      projector_.add_to(gradient[slice(own.front())]);
+    sweep_slices(std::move(equations), x, gradient, [&](std::size_t i) {
+      const Squares squares = *find_residual(i, x);
+      total.residual_square += squares.plain;
+      total.weighted_square += squares.weighted;
     });
     return total;
   }
 
+  std::size_t add_responses(std::span<const std::size_t> equations, View x, const Response& respond,
+                            MutableView out) override {
+    sweep_slices({equations.begin(), equations.end()}, x, out, [&](std::size_t i) {
+      weighted_residual_.resize(shard.values_in(i));
+      forward(i, x, weighted_residual_);
+      respond_in_place(respond, i, weighted_residual_);
+      own_.leave_out(i, weighted_residual_);
+    });
+    return 0;
+  }
+
  private:
+  /// `find(i)` leaves in `weighted_residual_` what is projected back into `out`, unless that is
+  /// empty.
+  template <class Find>
+  void sweep_slices(std::vector<std::size_t> equations, View x, MutableView out, Find&& find) {
+    std::ranges::stable_sort(equations, {}, [&](std::size_t i) {
+      return std::pair(slice(i).begin, projector_.uses_columns(view(i)));
+    });
+    for_each_slice(equations, x, [&](std::span<const std::size_t> own) {
+      std::vector<std::vector<double>> residuals;
+      for (const std::size_t i : own) {
+        find(i);
+        if (out.size != 0) residuals.push_back(weighted_residual_);
+      }
+      if (out.size == 0) return;
+      projector_.clear();
+      for (std::size_t k = own.size(); k-- > 0;)
+        projector_.back_project(view(own[k]), residuals[k]);
+      projector_.add_to(out[slice(own.front())]);
+    });
+  }
+
   [[nodiscard]] std::size_t view(std::size_t i) const { return own_.view(i); }
   [[nodiscard]] Range slice(std::size_t i) const { return own_.slice(i); }
 
@@ -126,6 +146,27 @@ void TomographyShard::data(std::size_t i, std::span<double> out) const {
   leave_out(i, out);
 }
 
+void TomographyShard::count_variances(std::size_t i, std::span<double> out) const {
+  // A ray that lost all but this part of its photons is no less certain than one that lost all.
+  constexpr double darkest = 1e-4;
+  std::vector<double> passed = filled(to_doubles(views.values[views.extent(i)]), out.size());
+  for (double& value : passed) value = std::clamp(std::exp(-value), darkest, 1 / darkest);
+  const std::size_t first = (views.places[i].slice - views.places.front().slice) * out.size();
+  for (std::size_t k = 0; k < out.size(); ++k) {
+    const double around = passed[k] + passed[k - std::min<std::size_t>(k, 1)] +
+                          passed[std::min(k + 1, out.size() - 1)];
+    out[k] = 3 / around / (views.beam.empty() ? 1 : views.beam[first + k]);
+  }
+  leave_out(i, out);
+}
+
+void TomographyShard::weights(std::size_t i, std::span<double> out) const {
+  std::ranges::fill(out, 0);
+  if (variance.counted > 0) count_variances(i, out);
+  for (double& value : out) value = 1 / (variance.counted * value + variance.constant);
+  leave_out(i, out);
+}
+
 void TomographyShard::touched(std::span<const std::size_t> equations,
                               std::vector<Range>& ranges) const {
   for (const std::size_t i : equations) ranges.push_back(slice(i));
@@ -150,7 +191,7 @@ Range TomographyShard::slice(std::size_t i) const {
 }
 
 void TomographyShard::leave_out(std::size_t i, std::span<double> values) const {
-  zero_at_gaps(views.values[views.extent(i)], values);
+  zero_at_gaps(views.values[views.extent(i)], view_of(values));
 }
 
 double TomographyShard::set_ramp(double frequency) {

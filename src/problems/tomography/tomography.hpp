@@ -17,6 +17,7 @@ class TomographyShard final : public Shard {
   }
   [[nodiscard]] std::size_t values_in(std::size_t /*i*/) const override { return views.detectors; }
   void data(std::size_t i, std::span<double> out) const override;
+  void weights(std::size_t i, std::span<double> out) const override;
   void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const override;
   [[nodiscard]] std::vector<std::size_t> group_ends() const override;
   [[nodiscard]] std::unique_ptr<Evaluator> evaluator() const override;
@@ -30,8 +31,16 @@ class TomographyShard final : public Shard {
   /// mean.
   double set_ramp(double frequency);
 
+  /// Of each value, were it a count: the inverse of the photons that it and its neighbours suggest.
+  void count_variances(std::size_t i, std::span<double> out) const;
+
   const Geometry geometry;
   Views views;
+  /// A value's variance, over the mean of all, is `counted` × its count variance + `constant`.
+  struct {
+    double counted = 0;
+    double constant = 1;
+  } variance;
   std::vector<double> gains;  ///< by frequency; empty without a ramp
 };
 

@@ -30,12 +30,7 @@ std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorT
   const auto writers = static_cast<double>(*defaults.writers);
   const double part = part_of_projection(views, detectors, misfit, noise.misfit_ratio);
   const bool is_clean = part >= 1;
-  const double ray_spacing = scan.detector_pixel *
-                             (scan.is_fan() ? scan.source_to_origin / scan.source_to_detector : 1) /
-                             scan.pixel;
-  const double view_norm_square =
-      static_cast<double>(scan.size) * scan.pixel * scan.pixel / std::min(1.0, ray_spacing);
-  if (!is_clean) defaults.max_step = part / view_norm_square;
+  if (!is_clean) defaults.max_step = part / scan.view_norm_square();
 
   // Workers that take long steps repeat each other's work unless they meet often.
   defaults.local_steps = static_cast<std::size_t>(

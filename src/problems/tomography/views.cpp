@@ -1,16 +1,43 @@
 #include "tomography/views.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <set>
 
 namespace psgd {
 
-Views::Views(std::size_t slice_count, std::size_t view_count, std::size_t detector_count,
+namespace {
+
+/// Momentum resonates with the turn of the batches at those frequencies of the image that fewer
+/// views see than there are batches. The resonant one is seen by π² views / batches² of them, which
+/// allows about the cube root of π² views.
+std::size_t batches_for(std::size_t views) {
+  const double most = std::cbrt(std::numbers::pi * std::numbers::pi * static_cast<double>(views));
+  return std::clamp<std::size_t>(static_cast<std::size_t>(most), 1, ceil_div(views, 4));
+}
+
+}  // namespace
+
+Views::Views(std::size_t slice_count, const std::vector<double>& angles, std::size_t detector_count,
              Share share, Precision precision)
-    : slices(slice_count), views(view_count), detectors(detector_count) {
-  const Permutation order(views, Random(0, Purpose::deal), 0);
+    : slices(slice_count),
+      views(angles.size()),
+      detectors(detector_count),
+      ranks(views),
+      batches(batches_for(views)) {
+  std::vector<std::size_t> order(views);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(
+      order, {}, [&](std::size_t view) { return std::remainder(angles[view], std::numbers::pi); });
+  for (std::size_t rank = 0; rank < views; ++rank) ranks[order[rank]] = rank;
+  // The k-th view to be dealt is of batch k, modulo their number, and at a random place in it.
+  const auto dealt = [&](std::size_t k) {
+    const std::size_t batch = k % batches;
+    const Permutation within(ceil_div(views - batch, batches), Random(0, Purpose::deal), batch);
+    return order[batch + batches * within(k / batches)];
+  };
   for (std::size_t k = share.run_begin(slices * views); k < share.run_end(slices * views); ++k)
-    places.push_back({k / views, order(k % views)});
+    places.push_back({k / views, dealt(k % views)});
   std::ranges::sort(places);
   values = Vector(precision, places.size() * detectors);
 }

@@ -12,8 +12,8 @@ namespace psgd {
 /// The views of one shard, and their data. A shard is a run of slices, of which the first and the
 /// last may be shared with its neighbours; those are divided so that each part has all directions.
 struct Views {
-  Views(std::size_t slice_count, std::size_t view_count, std::size_t detector_count, Share share,
-        Precision precision);
+  Views(std::size_t slice_count, const std::vector<double>& angles, std::size_t detector_count,
+        Share share, Precision precision);
 
   struct Place {
     std::size_t slice;
@@ -24,8 +24,16 @@ struct Views {
   std::size_t slices;
   std::size_t views;
   std::size_t detectors;
+  /// Each view's place in the order of the directions. Those with one remainder of `batches` make a
+  /// batch, which stands for the whole slice; each shard has an equal part of it.
+  std::vector<std::size_t> ranks;
+  std::size_t batches;
   std::vector<Place> places;
   Vector values;  ///< not-a-number where one is left out
+
+  /// Empty, or the counts without an object, for each detector of each slice from the shard's
+  /// first.
+  std::vector<double> beam;
 
   [[nodiscard]] Range extent(std::size_t i) const { return {i * detectors, (i + 1) * detectors}; }
 

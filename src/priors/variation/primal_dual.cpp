@@ -1,0 +1,213 @@
+#include "variation/primal_dual.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "protocol/encoding.hpp"
+#include "variation/course.hpp"
+#include "variation/overlaps.hpp"
+#include "variation/record.hpp"
+
+namespace psgd {
+namespace {
+
+using Phase = Course::Phase;
+
+/// A part that its workers hold.
+struct Engagement {
+  Leg leg;  ///< the last one sent
+  std::optional<Overlaps> overlaps;
+  // Of each member, within one step or at the end of the leg.
+  std::vector<Payload> payloads;
+  std::vector<LegReport> reports;
+  std::size_t answers = 0;
+};
+
+class PrimalDual final : public Algorithm {
+ public:
+  PrimalDual(const PenalisedFit& fit, const ServerContext& server) : Algorithm(server), fit_(fit) {
+    courses_.reserve(fit.scales.size());
+    for (std::size_t image = 0; image < fit.scales.size(); ++image)
+      courses_.emplace_back(fit, problem_, image, state_.x[fit.extent(image)]);
+  }
+
+  void exchange_state(StateArchive& archive) override {
+    for (Course& course : courses_) course.exchange_state(archive);
+    take_stock();
+  }
+
+  void begin() override { is_busy_.assign(settings_.workers(), false); }
+
+  void hand_out() override {
+    if (std::exchange(has_room_, false)) engage_waiting();
+  }
+
+  void merge(std::size_t worker, const Reply& reply, const Payload& payload) override {
+    const auto message = decode<VariationReply>(reply.body);
+    const std::size_t number = std::visit([](const auto& own) { return own.part; }, message);
+    const Part& part = fit_.parts[number];
+    Engagement& engagement = engaged_.at(number);
+    const auto* report = std::get_if<LegReport>(&message);
+    engagement.payloads[part.index_of(worker)] = payload;
+    if (report != nullptr) engagement.reports[part.index_of(worker)] = *report;
+    if (++engagement.answers < part.members.size()) return;
+    engagement.answers = 0;
+    const auto payloads =
+        std::exchange(engagement.payloads, std::vector<Payload>(part.members.size()));
+    if (report != nullptr) return end_leg(number, payloads);
+    const std::vector<Payload> answers = engagement.overlaps->answers(payloads);
+    for (std::size_t k = 0; k < answers.size(); ++k)
+      send(part.members[k], Overlap{number}, answers[k]);
+  }
+
+  // Each image has its own part of a budget, so the sum of the steps may pass it.
+  [[nodiscard]] bool can_pause() const override {
+    return state_.done.steps < settings_.stop.budget || open_courses_ == 0;
+  }
+
+  [[nodiscard]] const Measurement* measurement() const override {
+    return state_.done.steps > 0 ? &measurement_ : nullptr;
+  }
+
+  [[nodiscard]] std::optional<Ending> ending() const override {
+    if (open_courses_ > 0) return std::nullopt;
+    return ending_of(courses_, fit_, settings_.stop);
+  }
+
+  void describe(Facts& facts) const override { describe_choices(courses_, fit_, facts); }
+  void attach(Attachments& attachments) const override { attach_searches(courses_, attachments); }
+
+ private:
+  void send(const Member& member, const VariationTask& task, Payload payload = {}) {
+    dispatcher_.send(member.worker, {encode(task)}, std::move(payload));
+  }
+
+  /// Of the course's present part, rounded up.
+  [[nodiscard]] std::uint64_t epochs_left(const Course& course) const {
+    const std::uint64_t share = ceil_div(settings_.stop.budget, courses_.size());
+    return ceil_div(share - std::min(share, course.equations_used),
+                    fit_.parts[course.part()].equations);
+  }
+  [[nodiscard]] bool is_open(const Course& course) const {
+    return !course.is_over() && epochs_left(course) > 0;
+  }
+
+  void take_stock() {
+    open_courses_ =
+        std::ranges::count_if(courses_, [&](const Course& own) { return is_open(own); });
+    measurement_ = {.is_partial = true};
+    for (const Course& course : courses_) measurement_.residual_square += course.residual_square;
+  }
+
+  /// Returns false if it must wait for its leader.
+  bool open(std::size_t image) {
+    Course& course = courses_[image];
+    const Scales& own = fit_.scales[image];
+    const Course& leader = courses_[own.leader];
+    if (course.phase != Phase::waiting) return true;
+    if (fit_.weight) {
+      course.begin_finish({{*fit_.weight, fit_.rounding.value_or(0)}});
+    } else if (own.leader == image) {
+      course.begin_search();
+    } else if (leader.phase >= Phase::finishing || !is_open(leader)) {
+      const Scales& theirs = fit_.scales[own.leader];
+      Candidate candidate = leader.choice();
+      candidate.penalty.weight *= own.unit_weight() / theirs.unit_weight();
+      if (!fit_.rounding)
+        candidate.penalty.rounding *= (own.noise / own.column) / (theirs.noise / theirs.column);
+      course.begin_finish(candidate);
+    }
+    return course.phase != Phase::waiting;
+  }
+
+  /// A worker takes its own images one at a time, and beside them those that it shares. Leaders go
+  /// first, since others wait for them.
+  void engage_waiting() {
+    for (const bool leads : {true, false}) {
+      for (std::size_t image = 0; image < courses_.size(); ++image) {
+        const Course& course = courses_[image];
+        const Part& whole = fit_.parts[image];
+        if ((fit_.scales[image].leader == image) != leads || !is_open(course) ||
+            engaged_.contains(course.part()) ||
+            (!whole.is_shared() && is_busy_[whole.members.front().worker]) || !open(image))
+          continue;
+        if (!whole.is_shared()) is_busy_[whole.members.front().worker] = true;
+        send_leg(image, false);
+      }
+    }
+  }
+
+  void send_leg(std::size_t image, bool goes_on) {
+    Course& course = courses_[image];
+    Leg leg = course.next_leg(epochs_left(course));
+    const Part& part = fit_.parts[leg.part];
+    const auto [found, is_new] = engaged_.try_emplace(leg.part);
+    Engagement& engagement = found->second;
+    if (is_new) {
+      if (part.is_shared()) engagement.overlaps.emplace(fit_.grid, part, state_.x.precision());
+      engagement.payloads.resize(part.members.size());
+      engagement.reports.resize(part.members.size());
+    }
+    const Leg& last = engagement.leg;
+    leg.finds_curvatures = is_new || leg.is_multiplicative != last.is_multiplicative ||
+                           (leg.is_multiplicative && leg.holds_out != last.holds_out);
+    engagement.leg = leg;
+    for (const Member& member : part.members) {
+      send(member, leg,
+           goes_on ? Payload() : Payload(Bundle().add(course.iterates(), member.window).pack()));
+    }
+  }
+
+  void end_leg(std::size_t number, const std::vector<Payload>& payloads) {
+    const Part& part = fit_.parts[number];
+    Course& course = courses_[part.image];
+    const Leg leg = engaged_.at(number).leg;
+    LegReport sum;
+    for (const LegReport& report : engaged_.at(number).reports) {
+      sum.first.add(report.first);
+      sum.last.add(report.last);
+      sum.all.add(report.all);
+    }
+    const bool was_searching = course.phase == Phase::searching;
+    const bool goes_on = course.take_leg(leg, sum, payloads);
+    if (!is_open(course) || course.part() != number) release(number);
+    if (is_open(course)) send_leg(part.image, goes_on);
+    take_stock();
+    for (const Member& member : part.members) {
+      dispatcher_.count(
+          {.worker = member.worker,
+           .done = {leg.epochs * member.equations},
+           .residual = std::sqrt(sum.last.residual_square / static_cast<double>(part.equations))});
+    }
+    const bool has_chosen = was_searching && course.phase != Phase::searching;
+    if (has_chosen) dispatcher_.note(choice_note(course, part.image, courses_.size()));
+    if (has_chosen || !is_open(course)) engage_waiting();
+  }
+
+  void release(std::size_t number) {
+    const Part& part = fit_.parts[number];
+    for (const Member& member : part.members) send(member, Release{number});
+    engaged_.erase(number);
+    const Part& whole = fit_.parts[part.image];
+    if (!is_open(courses_[part.image]) && !whole.is_shared())
+      is_busy_[whole.members.front().worker] = false;
+  }
+
+  const PenalisedFit& fit_;
+  std::vector<Course> courses_;
+  std::size_t open_courses_ = 0;
+  Measurement measurement_;
+
+  std::map<std::size_t, Engagement> engaged_;  ///< by the part
+  std::vector<bool> is_busy_;                  ///< with an image that is the worker's alone
+  bool has_room_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<Algorithm> make_primal_dual(const PenalisedFit& fit, const ServerContext& server) {
+  return std::make_unique<PrimalDual>(fit, server);
+}
+
+}  // namespace psgd

@@ -1,0 +1,150 @@
+#include "variation/scales.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "numerics/kernels.hpp"
+#include "problem/derivative.hpp"
+
+namespace psgd {
+namespace {
+
+/// Sums over the values of one image. A difference is along an equation's values.
+enum Sum : std::uint8_t { count, plain, square, root_weight, level, slope, roughness, sums };
+
+struct Survey {
+  std::vector<double> all_sums;
+  std::vector<double> inverse_least_weights;
+
+  [[nodiscard]] double mean(std::size_t image, Sum sum) const {
+    return all_sums[image * sums + sum] / std::max(1.0, all_sums[image * sums + count]);
+  }
+};
+
+Survey survey_data(const Problem& problem, Collective& collective) {
+  const Shard& shard = *problem.shard;
+  const std::size_t images = problem.structure.images;
+  Survey survey{std::vector<double>(images * sums), std::vector<double>(images)};
+  std::vector<double> y;
+  std::vector<double> weights;
+  for (std::size_t i = 0; i < shard.size(); ++i) {
+    y.resize(shard.values_in(i));
+    weights.resize(y.size());
+    shard.data(i, y);
+    shard.weights(i, weights);
+    std::array<double, sums> own{};
+    double least = HUGE_VAL;
+    for (std::size_t k = 0, run = 0; k < y.size(); ++k) {
+      run = weights[k] > 0 ? run + 1 : 0;
+      if (run == 0) continue;
+      const double root = std::sqrt(weights[k]);
+      least = std::min(least, weights[k]);
+      ++own[count];
+      own[plain] += y[k];
+      own[square] += y[k] * y[k];
+      own[root_weight] += root;
+      own[level] += root * std::abs(y[k]);
+      if (run < 4) continue;
+      own[slope] += root * std::abs(y[k] - y[k - 1]);
+      own[roughness] += root * std::abs(y[k] - y[k - 3] - 3 * (y[k - 1] - y[k - 2]));
+    }
+    const std::size_t image = problem.structure.image_of(shard, i);
+    for (std::size_t k = 0; k < sums; ++k) survey.all_sums[image * sums + k] += own.at(k);
+    survey.inverse_least_weights[image] = std::max(survey.inverse_least_weights[image], 1 / least);
+  }
+  collective.reduce(survey.all_sums);
+  collective.reduce(survey.inverse_least_weights, Collective::Reduction::max);
+  return survey;
+}
+
+/// Of the derivative at the start.
+Structure::Norms measure_norms(const Problem& problem, Collective& collective) {
+  const Shard& shard = *problem.shard;
+  const auto evaluator = shard.evaluator();
+  const Vector x = shared_start(problem, collective);
+  const std::vector<double> rows = evaluator->squared_norms(x);
+  const double all = collective.sum(std::reduce(rows.begin(), rows.end()));
+  if (!(all > 0)) return {};
+  return {.square = whole_norm_square(*evaluator, x, collective),
+          .column_square = all / static_cast<double>(x.size())};
+}
+
+/// Roughness stands for the noise. The best weight follows the signal's strength and its detail,
+/// both against that; it changes by less than they do, and a factor of 1.5 in it costs 0.1 dB.
+bool are_alike(const Survey& survey, std::size_t a, std::size_t b) {
+  return std::ranges::all_of(std::array{level, slope}, [&](Sum sum) {
+    const double first = survey.mean(a, sum) * survey.mean(b, roughness);
+    const double second = survey.mean(b, sum) * survey.mean(a, roughness);
+    return std::max(first, second) < 1.5 * std::min(first, second);
+  });
+}
+
+/// Each group is led by its middle member, which is more typical than its first.
+void choose_leaders(const Survey& survey, std::vector<Scales>& scales) {
+  std::vector<std::vector<std::size_t>> groups;
+  for (std::size_t image = 0; image < scales.size(); ++image) {
+    const auto found = std::ranges::find_if(
+        groups, [&](const auto& group) { return are_alike(survey, group.front(), image); });
+    (found == groups.end() ? groups.emplace_back() : *found).push_back(image);
+  }
+  for (const auto& group : groups) {
+    for (const std::size_t image : group) scales[image].leader = group[group.size() / 2];
+  }
+}
+
+}  // namespace
+
+std::vector<Scales> measure_scales(const Problem& problem, bool shares_searches,
+                                   Collective& collective) {
+  const Survey survey = survey_data(problem, collective);
+  const Structure::Norms norms =
+      problem.structure.norms ? *problem.structure.norms : measure_norms(problem, collective);
+  std::vector<Scales> all(problem.structure.images);
+  const auto pixels = static_cast<double>(problem.description().unknowns / all.size());
+  // The tolerances of the plain methods.
+  const double digits = problem.description().precision == Precision::f32 ? 1e-5 : 1e-8;
+  double values = 0;
+  double mean_roughness = 0;
+  double level_square = 0;
+  for (std::size_t image = 0; image < all.size(); ++image) {
+    values += survey.all_sums[image * sums + count];
+    level_square += std::pow(survey.mean(image, level), 2) / static_cast<double>(all.size());
+    mean_roughness += survey.mean(image, roughness) / static_cast<double>(all.size());
+  }
+  // Without a level the search begins as for noise of 1%, and walks from there.
+  const double delta =
+      problem.noise ? problem.noise->delta : 0.01 * (problem.data_norm > 0 ? problem.data_norm : 1);
+  const double sigma = delta / std::sqrt(values);
+  const double ratio = problem.noise ? problem.noise->misfit_ratio : 1;
+  const double typical_level = std::sqrt(level_square);
+  // Both were measured on the whole. A slice's noise goes with its roughness, and the model's error
+  // with its signal.
+  for (std::size_t image = 0; image < all.size(); ++image) {
+    const double own_roughness = survey.mean(image, roughness);
+    const double own_level = survey.mean(image, level);
+    const double known = sigma * (own_roughness > 0 ? own_roughness / mean_roughness : 1);
+    const double model =
+        sigma * std::sqrt(ratio * ratio - 1) * (own_level > 0 ? own_level / typical_level : 0);
+    const bool is_empty = survey.all_sums[image * sums + count] == 0;
+    const double root = is_empty ? 1 : survey.mean(image, root_weight);
+    all[image] = {
+        .values = survey.all_sums[image * sums + count],
+        .data_square = survey.all_sums[image * sums + square],
+        .mean = survey.mean(image, plain),
+        .noise = std::hypot(known, model),
+        .known_noise = problem.noise ? known : 0,
+        .model_error = model,
+        .rounding_error = digits * root * std::sqrt(survey.mean(image, square)),
+        .column = root * std::sqrt(norms.column_square),
+        .curvature = root * root * norms.square,
+        .least_curvature = norms.square / (is_empty ? 1 : survey.inverse_least_weights[image]),
+        .steepness =
+            0.25 * std::sqrt(survey.all_sums[image * sums + square] / (norms.square * pixels)),
+        .leader = image};
+  }
+  if (shares_searches) choose_leaders(survey, all);
+  return all;
+}
+
+}  // namespace psgd

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "problem/problem.hpp"
+
+namespace psgd {
+
+/// The sizes that give one image's steps and weights their units.
+struct Scales {
+  double values = 0;  ///< that are not left out
+  double data_square = 0;
+  double mean = 0;  ///< of the data
+  /// Of a weighted value, with the model's error; a guess if the job has no level.
+  double noise = 0;
+  /// Its two parts; zero if the job has no level.
+  double known_noise = 0;
+  double model_error = 0;
+  double rounding_error = 0;   ///< no smaller error of a value means anything
+  double column = 1;           ///< the norm of a typical column of the weighted derivative
+  double curvature = 1;        ///< about the squared norm of all of it
+  double least_curvature = 1;  ///< the same if all values had the least weight
+  double steepness = 0;        ///< a guess at the root mean square of the image's gradient
+  /// Held-out errors that differ by less than this part are a tie.
+  double tie = 0;
+  /// The image whose search it follows; it may be its own.
+  std::size_t leader = 0;
+
+  /// What the model cannot represent is as easy to predict as the object, so a gain in the held-out
+  /// error that is small against it does not count.
+  [[nodiscard]] double idle_gain() const { return 0.1 * model_error * model_error; }
+  /// The noise in a pixel's gradient. A penalty of this weight about balances it.
+  [[nodiscard]] double unit_weight() const { return noise * column; }
+};
+
+/// For each image, and the same on every rank. With `shares_searches`, images whose data is alike
+/// get one leader.
+std::vector<Scales> measure_scales(const Problem& problem, bool shares_searches,
+                                   Collective& collective);
+
+}  // namespace psgd

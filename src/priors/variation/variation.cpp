@@ -1,0 +1,129 @@
+#include "variation/variation.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "variation/primal_dual.hpp"
+#include "variation/runner.hpp"
+
+namespace psgd {
+namespace {
+
+/// A search and the last descent together take fewer steps, except on very clean data.
+constexpr double usual_steps = 3000;
+
+std::vector<Option> tv_options() {
+  using namespace form;
+  using namespace limits;
+  // clang-format off
+  return {
+    {"prior.weight", number, {"auto"}, from_zero, "(auto)", "For tv, the λ of ½ ‖F(x) − y‖² + λ TV(x). `auto` takes the one that predicts held-out values best."},
+    {"prior.rounding", number, {"auto"}, from_zero, "(auto; 0 if the weight is given)", "For tv: gradients shorter than this, in units of x, are penalised by their square."},
+    {"prior.search_on_part", flag, {}, any, "(true, unless the job has a short budget)", "For tv: search on strips of a large image, and on one of each group of like slices."},
+  };
+  // clang-format on
+}
+
+/// A search on a part that its budget cuts short would leave the rest of the image behind.
+bool has_short_budget(const Job& job, const Problem& problem) {
+  const auto equations = static_cast<double>(problem.description().equations);
+  const double epochs = std::min(job.number("stop.epochs").value_or(HUGE_VAL),
+                                 job.number("stop.steps").value_or(HUGE_VAL) / equations);
+  return epochs * static_cast<double>(problem.structure.batches) < usual_steps;
+}
+
+/// One value in twenty is plenty where there are many. Among few, the score's own noise matters
+/// more than what the trials lose.
+std::size_t hold_out_period(double values) {
+  constexpr double wanted = 500;
+  return static_cast<std::size_t>(std::clamp(values / wanted, 5.0, 20.0));
+}
+
+/// Among n held-out values, two fits differ by chance by about 2 d / √n, where d is their distance
+/// over the noise. Fits near the best one differ in score by d², so a few times 4 / n is no
+/// evidence.
+double tie_among(double held_values) { return std::clamp(12 / held_values, 0.004, 0.03); }
+
+PenalisedFit plan_fit(const Planning& planning) {
+  Choices& choices = planning.choices;
+  const Job& job = choices.job;
+  const Problem& problem = planning.problem;
+  const Description& description = problem.description();
+  PenalisedFit fit{.grid = Grid(description, problem.structure.images),
+                   .weight = job.number("prior.weight"),
+                   .rounding = job.number("prior.rounding")};
+  choices.text("prior.weight", "auto");
+  require_memory(
+      (3 * claimed_count(description.shape) + 16 * static_cast<double>(fit.grid.size())) *
+          static_cast<double>(bytes_of(description.precision)),
+      "total variation on an image of " + format_shape(description.result_shape()));
+  for (const char* key : {"problem.ramp", "parallel.local_steps", "parallel.max_merge"}) {
+    if (job.declaration(key) != nullptr && job.given(key))
+      planning.notes.push_back(fmt::format("{} has no effect under total variation", key));
+  }
+  const bool on_part =
+      !fit.weight && choices.flag("prior.search_on_part", !has_short_budget(job, problem));
+  fit.parts = divide(problem, fit.grid, on_part, planning.collective);
+  fit.scales = measure_scales(problem, on_part, planning.collective);
+  const double values = std::ranges::max(fit.scales, {}, &Scales::values).values;
+  fit.hold_out = {hold_out_period(values), *job.count("method.seed")};
+  if (!fit.weight && values < 20) {
+    throw job.error_at("prior.kind", fmt::format("{:.0f} values are too few to hold some out; give "
+                                                 "prior.weight, or set this key to \"none\"",
+                                                 values));
+  }
+  for (Scales& scales : fit.scales)
+    scales.tie = tie_among(scales.values / static_cast<double>(fit.hold_out.period));
+  fit.hides_edges = problem.structure.is_blur;
+  fit.tries_multiplicative = problem.structure.is_light && !description.bounds_of_each &&
+                             description.bounds == Bounds{.lower = 0};
+  return fit;
+}
+
+class PrimalDualPlan final : public Plan {
+ public:
+  explicit PrimalDualPlan(const Planning& planning)
+      : fit_(plan_fit(planning)), equations_(planning.problem.description().equations) {}
+
+  [[nodiscard]] Pace pace() const override {
+    // Beside the usual copies, the iterates of the images under way: stored, sent and checkpointed.
+    const auto iterates = static_cast<double>(2 + fit_.grid.directions());
+    return {.epoch_steps = equations_,
+            .least_epochs = 100000,  // each descent has its own limit
+            .ends_itself = true,
+            .estimates_noise = true,
+            .server_copies = 3 + 3 * iterates / static_cast<double>(fit_.scales.size())};
+  }
+  [[nodiscard]] std::unique_ptr<Algorithm> algorithm(const ServerContext& server) const override {
+    return make_primal_dual(fit_, server);
+  }
+  [[nodiscard]] std::unique_ptr<TaskRunner> runner(Workspace& workspace) const override {
+    return make_variation_runner(fit_, workspace);
+  }
+
+ private:
+  PenalisedFit fit_;
+  std::size_t equations_;
+};
+
+}  // namespace
+
+Prior tv_prior() {
+  return {.name = "tv",
+          .options = tv_options(),
+          .traits = {.is_penalty = true},
+          .apply =
+              [](Choices& /*choices*/, Problem& problem, Collective& /*collective*/) {
+                problem.defaults.method = "primal-dual";
+                problem.defaults.reason = "the prior is total variation";
+              },
+          .only_method = "primal-dual"};
+}
+
+Method primal_dual_method() {
+  return {"primal-dual", {}, [](const Planning& planning) {
+            return std::make_unique<PrimalDualPlan>(planning);
+          }};
+}
+
+}  // namespace psgd

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tomography/options.hpp"
+#include "tomography/tomography.hpp"
+
+namespace psgd {
+
+/// What follows from the views once they are read: the noise, its weights, and the steps.
+class TomographyDraft final : public DraftOf<TomographyShard> {
+ public:
+  TomographyDraft(const std::shared_ptr<TomographyShard>& own, TomographyOptions options)
+      : DraftOf(own), options_(std::move(options)) {}
+
+  void set_data(std::size_t i, std::span<const double> y) override;
+  void study_data(Collective& collective) override;
+  [[nodiscard]] double used_values(std::size_t i) const override;
+  std::optional<Misfit> estimate_misfit(Collective& collective) override;
+  void tune(std::optional<PriorTraits> prior) override;
+  void prepare_for_penalty(Collective& collective) override;
+  [[nodiscard]] double weight_trace(std::size_t i) const override {
+    return mean_gain_ * used_values(i);
+  }
+
+  /// The attenuation is the logarithm of what the file holds.
+  bool is_from_counts = false;
+
+ private:
+  void weigh_counts(Collective& collective);
+
+  TomographyOptions options_;
+  std::vector<Sinogram> sample_;
+  std::optional<Misfit> misfit_;
+  double mean_gain_ = 1;
+};
+
+}  // namespace psgd
