@@ -38,7 +38,7 @@ Ladder::Point between(const std::vector<Trial>& rungs, std::size_t below, double
 bool Quality::fits_noise(const Scales& scales) const {
   // The ratio of the two errors is the share of the values that the fit leaves free (Golub, Heath
   // and Wahba, 1979). On the gallery, good fits leave about half or more.
-  return std::sqrt(misfit) < std::min(0.45 * std::sqrt(score), 0.9 * scales.known_noise);
+  return std::sqrt(misfit) < std::min(0.55 * std::sqrt(score), 0.9 * scales.known_noise);
 }
 
 Ladder::Ladder(const std::vector<Trial>& all, double rounding, const Scales& scales) {
