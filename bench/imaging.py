@@ -12,6 +12,7 @@ from harness import (
     faster,
     first_reaching,
     peak_memory,
+    result_array,
     seconds_to,
     solve,
     stepping_seconds,
@@ -21,7 +22,8 @@ from itertools import islice
 from synthetic import Array, ellipse_image, ellipse_sinogram, relative_error, with_noise
 
 SCAN: Job = {"problem.kind": "tomography", "problem.data": "y.npy", "problem.angles.to": 180}
-SCAN_SEARCH: Job = {**SCAN, "problem.truth": "x.npy", "stop.epochs": 8, "output.history_every": 0.1}
+PLAIN_SCAN: Job = {**SCAN, "prior.kind": "none"}
+SCAN_SEARCH: Job = {**PLAIN_SCAN, "problem.truth": "x.npy", "stop.epochs": 8, "output.history_every": 0.1}
 
 
 def half_turn(views: int) -> Array:
@@ -86,15 +88,31 @@ def speed() -> Table:
         ]
 
 
+def whole_job() -> Table:
+    """From file to file, with the search for the weight."""
+    yield ["measure", "psgd_mpi", "against", "ratio"]
+    truth = ellipse_image(512)
+    sinogram = with_noise(ellipse_sinogram(512, half_turn(360)), 0.01, 0)
+    np.save("y", sinogram)
+    times, errors = zip(*islice(astra_run("SART", sinogram, truth, 360), 5), strict=True)
+
+    def wall(ranks: int, threads: int = 1) -> float:
+        return min(float(solve({**SCAN, "parallel.threads": threads}, ranks)["wall"]) for _ in range(3))
+
+    one = wall(1)
+    yield faster("the whole job; five sweeps of SART", one, sum(times))
+    ours = relative_error(result_array("x"), truth)
+    yield ["its error; their best", f"{ours:.3f}", f"{min(errors):.3f}", f"{ours / min(errors):.0%}"]
+    yield faster("two threads; one", wall(1, 2), one)
+    yield faster("two workers under mpirun; one", wall(3), wall(2))
+
+
 def stopping() -> Table:
     yield [
         "scan",
         "noise",
         "estimate / noise",
-        "our error",
-        "ASTRA's best",
-        "ratio",
-    ]
+        "ASTRA's best error", "no prior", "the default"]
 
     def best(name: str, sinogram: Array, truth: Array, chunk: int) -> float:
         least = np.inf
@@ -111,13 +129,11 @@ def stopping() -> Table:
         for level in (0.005, 0.02, 0.05):
             sinogram = with_noise(exact, level, 1)
             np.save("y", sinogram)
-            ours = solve({**SCAN, "problem.truth": "x.npy"})
+            plain, ours = (solve({**job, "problem.truth": "x.npy"}) for job in (PLAIN_SCAN, SCAN))
             peer = min(best("SIRT", sinogram, truth, 10), best("SART", sinogram, truth, views // 3))
             figures = [
                 ours["delta"] / level / np.linalg.norm(exact),
-                ours["error"],
-                peer,
-                ours["error"] / peer,
+                peer, plain["error"], ours["error"],
             ]
             yield [f"128², {views} views", f"{level:.1%}", *(f"{value:.3f}" for value in figures)]
 
@@ -137,7 +153,7 @@ def stack() -> Table:
     solve({**shape, "problem.matrix": "A.mtx", "problem.rhs": "b.npy", "stop.steps": 0})
     subprocess.run(["mv", "out/x.tif", "y.tif"], check=True)
     for source, every in [("y.h5", "60s"), ("y.tif", "60s"), ("y.h5", "2s")]:
-        job = {**SCAN, "problem.data": source, "stop.epochs": 1.2, "output.checkpoint_every": every}
+        job = {**SCAN, "problem.data": source, "stop.epochs": 1, "output.checkpoint_every": every}
         server, *workers = peak_memory(solve(job, 9))
         sizes = [max(workers), server]
         yield [f"{source}, a checkpoint every {every}", *(f"{size / 1e6:.0f} MB" for size in sizes)]

@@ -18,6 +18,7 @@ BENCHMARKS = {
     "table": networks.table,
     "unet": networks.unet,
     "tomography": imaging.speed,
+    "scan": imaging.whole_job,
     "stopping": imaging.stopping,
     "stack": imaging.stack,
     "sparse": systems.sparse,

@@ -1,11 +1,21 @@
 """The tables of docs/method.md and docs/priors.md."""
 
 import numpy as np
-import shutil
+import skimage.io
 import subprocess
 import tomllib
-from harness import BIN, DATA, ROOT, Job, Table, duration, solve, write_job
-from synthetic import aligned_problem, ellipse_image, with_noise
+from harness import BIN, ROOT, Job, Table, duration, result_array, solve, write_job
+from pathlib import Path
+from scenes import UNSEEN
+from synthetic import aligned_problem, with_noise
+
+COMPARED = (
+    "scan of a horse, 20 views, 1%",
+    "scan of a retina, 50 views, 0.3%",
+    "scan of a smooth field, 120 views, 5%",
+    "scan of ellipses, 140°, 3%",
+    "text, shake 9, 2%",
+)
 
 
 def shipped(name: str) -> Job:
@@ -31,39 +41,27 @@ def methods() -> Table:
 
 
 def priors() -> Table:
-    """Leaves the pictures of docs/priors.md in build/."""
-    yield ["problem", "prior", "PSNR in dB", "passes", "time"]
-    scan = {key: value for key, value in shipped("phantom.toml").items() if key != "problem.angles"}
-    scan |= {"problem.angles.to": 180, "problem.angles.count": 30}
-    photo = {"problem.kind": "deblur", "problem.truth": DATA / "images/camera.png"}
-    photo |= {"problem.psf.gaussian": 1.5, "simulate.noise": 0.01}
+    """On scenes of the gallery's unseen half. Leaves the picture of docs/priors.md in build/."""
     relu, unet = {"prior.kind": "relu"}, {"prior.kind": "unet"}
-    subprocess.run(
-        [BIN / "psgd_mpi", "pretrain", write_job(scan | unet), "-o", "ellipses.h5"],
-        check=True,
-        capture_output=True,
-    )
-    brightness = {"phantom": np.sqrt(np.mean(ellipse_image(128) ** 2)), "photograph": 148.6 / 255}
-    for problem, name, job in [
-        ("phantom", "none", scan),
-        ("phantom", "relu", scan | relu),
-        ("phantom", "relu by landweber", scan | relu | {"method.name": "landweber"}),
-        ("phantom", "relu linearized", scan | relu | {"prior.linearized": True}),
-        ("phantom", "unet", scan | unet),
-        ("phantom", "subspace", scan | unet | {"prior.subspace": "ellipses.h5"}),
-        ("photograph", "none", photo),
-        ("photograph", "relu", photo | relu),
-    ]:
-        result = solve(job)
-        shutil.copy("out/x.png", ROOT / f"build/{problem}_{name.replace(' ', '_')}.png")
-        psnr = -20 * np.log10(result["error"] * brightness[problem])
-        yield [
-            problem,
-            name,
-            f"{psnr:.1f}",
-            f"{result['epochs']:.0f}",
-            duration(result["seconds"]["solve"]),
-        ]
+    kinds: dict[str, Job] = {"none": {"prior.kind": "none"}, "tv": {}, "relu": relu, "unet": unet}
+    yield ["PSNR in dB, and time", *(f"`{name}`" for name in kinds), "`unet` in a subspace"]
+    for name in COMPARED:
+        scene = UNSEEN[name]()
+        jobs = [scene.job | keys for keys in kinds.values()]
+        if "scan" in name:
+            Path("ellipses.h5").unlink(missing_ok=True)
+            command = ["pretrain", write_job(scene.job | unet), "-o", "ellipses.h5"]
+            subprocess.run([BIN / "psgd_mpi", *command], check=True, capture_output=True)
+            jobs.append(scene.job | unet | {"prior.subspace": "ellipses.h5"})
+        cells, images = [], []
+        for job in jobs:
+            seconds = solve(job)["seconds"]["solve"]
+            images.append(result_array("x"))
+            cells.append(f"{scene.psnr(images[-1]):.1f}, {duration(seconds)}")
+        yield [name, *cells, *[""] * (5 - len(cells))]
+        if name == COMPARED[0]:
+            strip = np.hstack(images[:4]).repeat(2, 0).repeat(2, 1) / 1.15
+            skimage.io.imsave(ROOT / "build/priors.png", (255 * strip.clip(0, 1)).astype("u1"))
 
 
 def rates() -> Table:

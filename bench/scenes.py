@@ -17,7 +17,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from harness import DATA, Job, result_array, solve
 from scipy import ndimage, signal
-from synthetic import Array, ellipse_image, with_noise
+from synthetic import Array, ellipse_image, ellipse_sinogram, with_noise
 
 
 @dataclass
@@ -152,6 +152,14 @@ def scanned(fine: Array, views: int, noise: float = 0, photons: float = 0, span:
     return of_scan(job, sinogram, matrix_of(rays[0], size), density * truth)
 
 
+def in_closed_form(size: int, views: int, noise: float) -> Scene:
+    """Its rays have no width, so the model's error is larger than for a real detector."""
+    angles = np.arange(views) * np.pi / views
+    matrix = matrix_of(astra.create_proj_geom("parallel", 1, size, angles), size)
+    sinogram = with_noise(ellipse_sinogram(size, angles), noise, 1)
+    return of_scan({"problem.angles.to": 180}, sinogram, matrix, ellipse_image(size))
+
+
 def with_few_views(job: Job, sinogram: Array, degrees: Array, every: int) -> tuple[Job, Array]:
     """The job for some of a measured scan's views, and as its truth the image from the others."""
     others = np.arange(len(degrees)) % every != 0
@@ -224,6 +232,7 @@ TUNING: Scenes = {
     "scan of grains, 90 views, 2,000 photons": lambda: scanned(grains(320, 7, 1), 90, photons=2000),
     "scan of grains, 120°, 1%": lambda: scanned(grains(256, 12, 2), 80, 0.01, span=120),
     "scan of ellipses, 180 views, 10%": lambda: scanned(ellipse_image(256), 180, 0.1),
+    "scan of ellipses in closed form, 180 views, 0.5%": lambda: in_closed_form(128, 180, 0.005),
     "measured disc, 22 views": measured_disc,
 }
 

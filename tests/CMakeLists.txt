@@ -16,7 +16,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp protocol/*.cpp library/*.cpp)
 add_executable(psgd_tests ${sources})
 target_compile_options(psgd_tests PRIVATE -O1)
-target_link_libraries(psgd_tests PRIVATE psgd_test_support psgd_fuzz_targets psgd_tomography psgd_generators
+target_link_libraries(psgd_tests PRIVATE psgd_test_support psgd_fuzz_targets psgd_tomography psgd_generators psgd_variation
   psgd_launch external::highway Eigen3::Eigen GTest::gtest_main psgd_warnings)
 gtest_discover_tests(psgd_tests DISCOVERY_MODE PRE_TEST)
 

@@ -25,7 +25,7 @@ def test_tooth(lab, shared):
     result = lab.solve({"kind": "tomography", "data": shared / "tomography/tooth.h5"}, 3)
     assert result["center"] == pytest.approx(296.2, abs=1)
     np.testing.assert_allclose(result.x.sum(axis=(1, 2)), 289.4, 0.03)
-    assert result["stop_reason"] in ("discrepancy", "stalled") and result.x.min() >= 0
+    assert result["stop_reason"] == "converged" and result.x.min() >= 0
     np.testing.assert_array_equal(tifffile.imread(result.folder / "x.tif"), result.x)
     picture = np.asarray(Image.open(result.folder / "x.png"))
     assert np.corrcoef(picture.ravel(), result.x[1].ravel())[0, 1] > 0.99
@@ -93,7 +93,9 @@ def test_unknown_noise_is_estimated_and_the_stop_is_near_the_best(lab, level):
     assert result["delta"] == pytest.approx(level * np.linalg.norm(exact), 0.15)
     # Projected Landweber is SIRT but for its scaling; bench/ compares with ASTRA itself.
     sections = {"method": {"name": "landweber"}, "stop": {"epochs": 300, "discrepancy": False}}
-    assert result["error"] <= 1.15 * lab.solve(problem, **sections).history["error"].min()
+    best = lab.solve(problem, **sections).history["error"].min()
+    assert result["error"] <= 1.05 * best
+    assert lab.solve(problem, prior={"kind": "none"})["error"] <= 1.2 * best
 
 
 def test_a_stack_is_the_same_from_every_format_and_scales(lab):

@@ -12,7 +12,7 @@ def decibels_above(result, other):
 
 
 def test_relu_beats_no_prior_and_gradient_descent(lab):
-    plain = lab.solve(PHANTOM, **NOISE)
+    plain = lab.solve(PHANTOM, prior={"kind": "none"}, **NOISE)
     for ranks in (2, 8):
         result = lab.solve(PHANTOM, ranks, prior={"kind": "relu"}, **NOISE)
         assert result["stop_reason"] == "discrepancy" and decibels_above(result, plain) >= 0.5
@@ -50,13 +50,14 @@ def test_a_network_too_large_is_refused_with_its_size(lab):
 def test_few_views_of_the_tooth(lab, shared):
     path = shared / "tomography/tooth.h5"
     problem = {"kind": "tomography", "data": path, "slices": {"to": 1}}
-    full = lab.solve(problem)
+    full = lab.solve(problem, prior={"kind": "none"})
     with h5py.File(path) as source, h5py.File(lab / "few.h5", "w") as few:
         for name, values in source["exchange"].items():
             few[f"exchange/{name}"] = values[::8] if name in ("data", "theta") else values[()]
     problem["data"] = "few.h5"
     with_prior = lab.solve(problem, prior={"kind": "relu"})
-    assert relative_error(with_prior.x, full.x) < relative_error(lab.solve(problem).x, full.x)
+    plain = lab.solve(problem, prior={"kind": "none"})
+    assert relative_error(with_prior.x, full.x) < relative_error(plain.x, full.x)
 
 
 @pytest.mark.parametrize("smoothness", [1, 2])

@@ -57,6 +57,8 @@ def test_a_run_stopped_midway_in_format_1_finishes(lab, name):
         assert stored.job["method"].items() <= resumed.job["method"].items()
     assert stored.job["problem"].items() <= resumed.job["problem"].items()
     begun_with = ["method.name=psgd", "method.safeguard=false"] if name == "linear" else []
+    if name in ("deblur", "tomography"):
+        begun_with = ["prior.kind=none"]
     whole = lab.run(f"{name}.toml", *begun_with, out="whole", expect=None)
     assert (resumed["stop_reason"], resumed["verdict"]) == (whole["stop_reason"], whole["verdict"])
     if name == "network":  # its workers are asynchronous, so no two runs take the same steps

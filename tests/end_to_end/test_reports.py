@@ -27,7 +27,7 @@ def test_a_report_opens_and_a_name_stays_text(lab):
     page = as_chromium_shows(lab, result.folder / "report.html")
     assert "<script" not in page and "&lt;script&gt;alert(1)" in page
     assert result["outcome"] in page and "τδ =" in page
-    assert page.count("<img") == 3 and page.count("<svg") == 6
+    assert page.count("<img") == 3 and page.count("<svg") == 7
     assert not re.search(r'(src|href)="(?!data:)', page)
 
 

@@ -86,7 +86,7 @@ TEST(Resume, AnAsynchronousRunLosesNoMergedStepOnAnyWorkerCount) {
 TEST(Resume, KeepsTheAutomaticSettingsOnOtherWorkers) {
   const Job job = Scratch().job(
       "kind = 'tomography'\ntruth = 'shepp-logan'\nsize = 64\nangles = { to = 180, count = 90 }\n"
-      "[simulate]\nnoise = 0.02");
+      "[simulate]\nnoise = 0.02\n[prior]\nkind = 'none'");
   Interrupter interrupter(9);
   const Result first = solve_on(1, job, {.observer = &interrupter});
   ASSERT_TRUE(interrupter.saved);

@@ -23,6 +23,7 @@ struct PenalisedFit {
   std::optional<double> rounding;
   bool tries_multiplicative = false;
   bool hides_edges = false;
+  bool keeps_order = false;  ///< of the images' legs, so that the history repeats too
 
   /// Where an image lies in x.
   [[nodiscard]] Range extent(std::size_t image) const {

@@ -1,6 +1,7 @@
 #include "variation/primal_dual.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "base/text.hpp"
@@ -22,6 +23,7 @@ struct Engagement {
   std::vector<Payload> payloads;
   std::vector<LegReport> reports;
   std::size_t answers = 0;
+  bool has_reported = false;
 };
 
 class PrimalDual final : public Algorithm {
@@ -40,7 +42,8 @@ class PrimalDual final : public Algorithm {
   void begin() override { is_busy_.assign(settings_.workers(), false); }
 
   void hand_out() override {
-    if (std::exchange(has_room_, false)) engage_waiting();
+    if (std::exchange(is_new_, false)) engage_waiting();
+    end_legs();
   }
 
   void merge(std::size_t worker, const Reply& reply, const Payload& payload) override {
@@ -53,17 +56,17 @@ class PrimalDual final : public Algorithm {
     if (report != nullptr) engagement.reports[part.index_of(worker)] = *report;
     if (++engagement.answers < part.members.size()) return;
     engagement.answers = 0;
-    const auto payloads =
-        std::exchange(engagement.payloads, std::vector<Payload>(part.members.size()));
-    if (report != nullptr) return end_leg(number, payloads);
-    const std::vector<Payload> answers = engagement.overlaps->answers(payloads);
+    engagement.has_reported = report != nullptr;
+    if (engagement.has_reported) return end_legs();
+    const std::vector<Payload> answers = engagement.overlaps->answers(engagement.payloads);
     for (std::size_t k = 0; k < answers.size(); ++k)
       send(part.members[k], Overlap{number}, answers[k]);
   }
 
-  // Each image has its own part of a budget, so the sum of the steps may pass it.
+  // Each image has its own part of a budget, so the sum of the steps may pass it. Where a budget
+  // has cut a leg, a longer run would not have paused.
   [[nodiscard]] bool can_pause() const override {
-    return state_.done.steps < settings_.stop.budget || open_courses_ == 0;
+    return open_courses_ == 0 || (state_.done.steps < settings_.stop.budget && !is_cut_);
   }
 
   [[nodiscard]] const Measurement* measurement() const override {
@@ -96,6 +99,7 @@ class PrimalDual final : public Algorithm {
   void take_stock() {
     open_courses_ =
         std::ranges::count_if(courses_, [&](const Course& own) { return is_open(own); });
+    is_cut_ = courses_.size() == 1 && courses_.front().is_between_marks();
     measurement_ = {.is_partial = true};
     for (const Course& course : courses_) measurement_.residual_square += course.residual_square;
   }
@@ -153,18 +157,35 @@ class PrimalDual final : public Algorithm {
     leg.finds_curvatures = is_new || leg.is_multiplicative != last.is_multiplicative ||
                            (leg.is_multiplicative && leg.holds_out != last.holds_out);
     engagement.leg = leg;
+    under_way_.push_back(leg.part);
     for (const Member& member : part.members) {
       send(member, leg,
            goes_on ? Payload() : Payload(Bundle().add(course.iterates(), member.window).pack()));
     }
   }
 
-  void end_leg(std::size_t number, const std::vector<Payload>& payloads) {
+  /// Until the history is due for a row. In a deterministic run none overtakes another.
+  void end_legs() {
+    while (state_.done.steps < state_.next_mark || !can_pause()) {
+      const auto next = std::ranges::find_if(
+          under_way_, [&](std::size_t number) { return engaged_.at(number).has_reported; });
+      if (next == under_way_.end() || (fit_.keeps_order && next != under_way_.begin())) return;
+      const std::size_t number = *next;
+      under_way_.erase(next);
+      end_leg(number);
+    }
+  }
+
+  void end_leg(std::size_t number) {
     const Part& part = fit_.parts[number];
     Course& course = courses_[part.image];
-    const Leg leg = engaged_.at(number).leg;
+    Engagement& engagement = engaged_.at(number);
+    const Leg leg = engagement.leg;
+    engagement.has_reported = false;
+    const auto payloads =
+        std::exchange(engagement.payloads, std::vector<Payload>(part.members.size()));
     LegReport sum;
-    for (const LegReport& report : engaged_.at(number).reports) {
+    for (const LegReport& report : engagement.reports) {
       sum.first.add(report.first);
       sum.last.add(report.last);
       sum.all.add(report.all);
@@ -197,11 +218,13 @@ class PrimalDual final : public Algorithm {
   const PenalisedFit& fit_;
   std::vector<Course> courses_;
   std::size_t open_courses_ = 0;
+  bool is_cut_ = false;
   Measurement measurement_;
 
   std::map<std::size_t, Engagement> engaged_;  ///< by the part
   std::vector<bool> is_busy_;                  ///< with an image that is the worker's alone
-  bool has_room_ = true;
+  std::deque<std::size_t> under_way_;  ///< the parts with a leg, in the order of their sending
+  bool is_new_ = true;
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include "problem/problem.hpp"
 
 namespace psgd {
@@ -24,9 +27,16 @@ struct Scales {
   /// The image whose search it follows; it may be its own.
   std::size_t leader = 0;
 
-  /// What the model cannot represent is as easy to predict as the object, so a gain in the held-out
-  /// error that is small against it does not count.
-  [[nodiscard]] double idle_gain() const { return 0.1 * model_error * model_error; }
+  /// The model's error as far as a held-out score shows it: data that the same projector made has
+  /// none. It lies in few values, whose part in the score is damped.
+  [[nodiscard]] double model_error_in(double score) const {
+    return std::min(model_error, 1.5 * std::sqrt(std::max(0.0, score - known_noise * known_noise)));
+  }
+  /// What the model cannot represent is as easy to predict as the object, so a gain in the score
+  /// that is small against it does not count.
+  [[nodiscard]] double idle_gain(double score) const {
+    return 0.1 * std::pow(model_error_in(score), 2);
+  }
   /// The noise in a pixel's gradient. A penalty of this weight about balances it.
   [[nodiscard]] double unit_weight() const { return noise * column; }
 };

@@ -59,17 +59,25 @@ double Search::favour_of_rounding() const {
   return is_smooth() ? 0.06 * (density() - 0.2) : -scales_.tie;
 }
 
+// The model's error is alike in all views, so in a pixel's gradient it adds up faster than noise,
+// and a fit to it predicts well.
+double Search::least_against_model() const {
+  const double error = scales_.model_error_in(best_score());
+  return 2.4 * error * scales_.column *
+         std::sqrt(scales_.values / static_cast<double>(fit_.grid.size()));
+}
+
 // A tie goes to the larger weight, which lets less noise through. But where a blur hides how sharp
 // the edges between even regions are, the smaller keeps them sharper.
 double Search::weight_for(double rounding) const {
   const Ladder own = ladder(rounding);
   const bool is_soft = rounding > 0 && is_smooth();
   const double side = !fit_.hides_edges || is_soft ? 1 : has_even_regions() ? -1 : 0;
-  const double sure = own.weight_within(scales_.idle_gain());
+  const double sure = own.weight_within(scales_.idle_gain(best_score()));
   const double reach = is_soft ? stride : std::sqrt(stride);
-  return std::clamp(
-      own.weight_within(side * scales_.tie * own.best().quality.score + scales_.idle_gain()),
-      sure / reach, sure * reach);
+  const double tied = own.weight_within(side * scales_.tie * own.best().quality.score +
+                                        scales_.idle_gain(best_score()));
+  return std::max(std::clamp(tied, sure / reach, sure * reach), least_against_model());
 }
 
 Penalty Search::best_penalty() const {
@@ -102,14 +110,15 @@ std::optional<Candidate> Search::walk(double rounding) const {
   const double lower = weight_of(lowest) / stride;
   const double highest = weight_of(own.rungs.back());
   const double error = std::sqrt(score_of(lowest));
-  const bool gains = own.rungs.size() == 1 || score_of(lowest) + scales_.idle_gain() <
+  const bool gains = own.rungs.size() == 1 || score_of(lowest) + scales_.idle_gain(best_score()) <
                                                   (1 - scales_.tie / 4) * score_of(own.rungs[1]);
   const bool goes_down =
       gains && score_of(lowest) == score_of(std::ranges::min(own.rungs, {}, score_of)) &&
       lowest.has_converged && !lowest.quality.fits_noise(scales_) &&
       lower > least_weight * error * scales_.column && error > scales_.rounding_error;
   const bool goes_up =
-      std::max(own.best().weight, weight_for(rounding)) == highest &&
+      std::max(own.best().weight, weight_for(rounding)) >= highest &&
+      least_against_model() < highest &&
       stride * highest <= most_weight * std::max(scales_.noise, error) * scales_.column;
   if (goes_down && (rounding == 0 || !goes_up)) return Candidate{{lower, rounding}};
   return goes_up ? std::optional(Candidate{{stride * highest, rounding}}) : std::nullopt;

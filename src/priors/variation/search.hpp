@@ -36,6 +36,7 @@ class Search {
   [[nodiscard]] bool is_smooth() const;
   [[nodiscard]] bool has_even_regions() const;
   [[nodiscard]] double favour_of_rounding() const;
+  [[nodiscard]] double least_against_model() const;
   [[nodiscard]] double weight_for(double rounding) const;
   [[nodiscard]] Penalty best_penalty() const;
   [[nodiscard]] std::optional<Candidate> walk(double rounding) const;

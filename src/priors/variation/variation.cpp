@@ -74,6 +74,7 @@ PenalisedFit plan_fit(const Planning& planning) {
   }
   for (Scales& scales : fit.scales)
     scales.tie = tie_among(scales.values / static_cast<double>(fit.hold_out.period));
+  fit.keeps_order = job.flag("parallel.deterministic") == true;
   fit.hides_edges = problem.structure.is_blur;
   fit.tries_multiplicative = problem.structure.is_light && !description.bounds_of_each &&
                              description.bounds == Bounds{.lower = 0};

@@ -4,16 +4,27 @@
 #include <cmath>
 #include <numbers>
 
+// Frequencies are in cycles across the detector. At the frequency f, about views / (π f) views see
+// the same part of the image's spectrum; above views / π each is alone.
 namespace psgd {
 namespace {
 
+using std::numbers::pi;
+
+/// Where the signal sinks into the misfit, which is given as a part of the data's norm. A disc that
+/// fills the detector has 4 / (π⁴ f³) of its projection's power at f, and so, roughly, has any
+/// object with edges. Noise is spread evenly, and views that overlap average it.
+double last_useful_frequency(double views, double detectors, double misfit) {
+  const double alone = std::cbrt(4 / std::pow(pi, 4) * detectors / (misfit * misfit));
+  return std::max(alone, std::pow(std::pow(alone, 3) * views / pi, 0.25));
+}
+
 /// A full projection onto one view fits its noise at once, and no other view can take that out
-/// again. So a step is a part of one: less with many views, more where fine detail stands above the
-/// noise, and all of it for nearly exact data.
-double part_of_projection(double views, double detectors, double misfit, double misfit_over_noise) {
-  const double detail =
-      std::min(4.0, std::sqrt(misfit_over_noise * std::clamp(detectors / 160, 1.0, 4.0)));
-  return std::min(0.45, 22 / views * detail) * std::max(1.0, 0.004 / misfit);
+/// again. With a part ω of one, an epoch fits the frequencies up to ω views / π. The stopping rule
+/// looks once an epoch, so it should take a few to reach the last useful one.
+double part_of_projection(double views, double frequency) {
+  constexpr double epochs = 4;
+  return pi * frequency / (epochs * views);
 }
 
 }  // namespace
@@ -22,25 +33,31 @@ std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorT
                                       Problem& problem) {
   Defaults& defaults = problem.defaults;
   const Noise noise = problem.noise.value_or(Noise{});
-  // The norm of noise and model error over that of the data.
   const double misfit =
       problem.data_norm > 0 ? noise.misfit_ratio * noise.delta / problem.data_norm : 0;
   const auto views = static_cast<double>(scan.angles.size());
   const auto detectors = static_cast<double>(scan.detectors);
   const auto writers = static_cast<double>(*defaults.writers);
-  const double part = part_of_projection(views, detectors, misfit, noise.misfit_ratio);
+  const double part =
+      misfit > 0 ? part_of_projection(views, last_useful_frequency(views, detectors, misfit))
+                 : HUGE_VAL;
   const bool is_clean = part >= 1;
   if (!is_clean) defaults.max_step = part / scan.view_norm_square();
 
-  // Workers that take long steps repeat each other's work unless they meet often.
-  defaults.local_steps = static_cast<std::size_t>(
-      writers == 1 ? std::min(views, 128.0) : views / writers / (is_clean ? 12 : 4));
+  // The ramp keeps views from repeating each other's work below its frequency, but brings in the
+  // noise sooner. So it parts all views if there is no noise to fear or a prior holds it back, and
+  // else only those that workers take at one time. A prior that is slow in detail needs it further.
+  double ramp = (is_clean || prior ? views : writers) / pi;
+  if (prior && prior->is_slow_in_detail) ramp = views;
+  // The projector's interpolation passes less and less above half of the detector's band, so a
+  // ramp beyond that would only slow the rest.
+  ramp = std::min(ramp, detectors / 4);
 
-  // The ramp brings in fine detail sooner, and with it the noise. Views overlap below views / π
-  // cycles; a prior that is slow in fine detail gains from more.
-  double ramp = is_clean ? detectors / 16 : (writers > 1 ? std::min(2.5 * part, 0.7) * writers : 0);
-  if (prior) ramp = prior->is_slow_in_detail ? views : views / std::numbers::pi;
-  ramp = std::min(ramp, detectors / 5);
+  // The views that are under way at once do not know of each other. Together they may fit the
+  // ramp's frequency once, but be no more than the part of an epoch that the rule above allows.
+  const double under_way = std::min(pi * ramp / std::min(part, 1.0), views / 4);
+  defaults.local_steps =
+      static_cast<std::size_t>(writers == 1 ? views : std::max(1.0, under_way / writers));
   return ramp > 1 ? std::optional(ramp) : std::nullopt;
 }
 
