@@ -23,7 +23,12 @@ from synthetic import Array, ellipse_image, ellipse_sinogram, relative_error, wi
 
 SCAN: Job = {"problem.kind": "tomography", "problem.data": "y.npy", "problem.angles.to": 180}
 PLAIN_SCAN: Job = {**SCAN, "prior.kind": "none"}
-SCAN_SEARCH: Job = {**PLAIN_SCAN, "problem.truth": "x.npy", "stop.epochs": 8, "output.history_every": 0.1}
+SCAN_SEARCH: Job = {
+    **PLAIN_SCAN,
+    "problem.truth": "x.npy",
+    "stop.epochs": 8,
+    "output.history_every": 0.1,
+}
 
 
 def half_turn(views: int) -> Array:
@@ -97,22 +102,25 @@ def whole_job() -> Table:
     times, errors = zip(*islice(astra_run("SART", sinogram, truth, 360), 5), strict=True)
 
     def wall(ranks: int, threads: int = 1) -> float:
-        return min(float(solve({**SCAN, "parallel.threads": threads}, ranks)["wall"]) for _ in range(3))
+        return min(
+            float(solve({**SCAN, "parallel.threads": threads}, ranks)["wall"]) for _ in range(3)
+        )
 
     one = wall(1)
     yield faster("the whole job; five sweeps of SART", one, sum(times))
     ours = relative_error(result_array("x"), truth)
-    yield ["its error; their best", f"{ours:.3f}", f"{min(errors):.3f}", f"{ours / min(errors):.0%}"]
+    yield [
+        "its error; their best",
+        f"{ours:.3f}",
+        f"{min(errors):.3f}",
+        f"{ours / min(errors):.0%}",
+    ]
     yield faster("two threads; one", wall(1, 2), one)
     yield faster("two workers under mpirun; one", wall(3), wall(2))
 
 
 def stopping() -> Table:
-    yield [
-        "scan",
-        "noise",
-        "estimate / noise",
-        "ASTRA's best error", "no prior", "the default"]
+    yield ["scan", "noise", "estimate / noise", "ASTRA's best error", "no prior", "the default"]
 
     def best(name: str, sinogram: Array, truth: Array, chunk: int) -> float:
         least = np.inf
@@ -133,7 +141,9 @@ def stopping() -> Table:
             peer = min(best("SIRT", sinogram, truth, 10), best("SART", sinogram, truth, views // 3))
             figures = [
                 ours["delta"] / level / np.linalg.norm(exact),
-                peer, plain["error"], ours["error"],
+                peer,
+                plain["error"],
+                ours["error"],
             ]
             yield [f"128², {views} views", f"{level:.1%}", *(f"{value:.3f}" for value in figures)]
 

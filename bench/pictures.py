@@ -76,11 +76,22 @@ def compare(scene: Scene) -> tuple[str, list[float]]:
     difference = scene.psnr(result_array("x")) - ours
     prior = run["prior"]
     chosen = (
-        "multiplicative" if "multiplicative_steps" in prior else "rounded" if prior["rounding"] else "TV"
+        "multiplicative"
+        if "multiplicative_steps" in prior
+        else "rounded"
+        if prior["rounding"]
+        else "TV"
     )
     others = [plain_quality(scene), best_tikhonov(scene), richardson_lucy(scene)]
     oracle = best_weight(scene, prior["weight"] or trials[0, 1])
-    return chosen, [ours, oracle, *others, ours - max(others), difference, many["steps"] / run["steps"]]
+    return chosen, [
+        ours,
+        oracle,
+        *others,
+        ours - max(others),
+        difference,
+        many["steps"] / run["steps"],
+    ]
 
 
 def rows_of(half: str, scenes: dict[str, Callable[[], Scene]]) -> Iterator[list[str]]:
@@ -91,7 +102,13 @@ def rows_of(half: str, scenes: dict[str, Callable[[], Scene]]) -> Iterator[list[
         yield [name, chosen, *(f"{value:.1f}" for value in figures[:5]), f"{figures[5]:+.2f}",
                f"{figures[6]:+.2f} dB, {figures[7]:.2f}×"]  # fmt: skip
     means = np.mean(found, axis=0)
-    yield [f"**mean of {len(found)} {half}**", "", *(f"{v:.1f}" for v in means[:5]), f"{means[5]:+.2f}", ""]
+    yield [
+        f"**mean of {len(found)} {half}**",
+        "",
+        *(f"{v:.1f}" for v in means[:5]),
+        f"{means[5]:+.2f}",
+        "",
+    ]
 
 
 def pictures() -> Table:

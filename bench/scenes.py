@@ -77,7 +77,9 @@ def gaussian(width: float) -> Array:
 
 def disc(radius: float) -> Array:
     reach = int(radius) + 1
-    return np.array(np.clip(radius + 0.5 - np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]), 0, 1))
+    return np.array(
+        np.clip(radius + 0.5 - np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]), 0, 1)
+    )
 
 
 def shake(side: int, seed: int) -> Array:
@@ -132,7 +134,9 @@ def of_scan(job: Job, sinogram: Array, matrix: scipy.sparse.csr_matrix, truth: A
     )
 
 
-def scanned(fine: Array, views: int, noise: float = 0, photons: float = 0, span: float = 180) -> Scene:
+def scanned(
+    fine: Array, views: int, noise: float = 0, photons: float = 0, span: float = 180
+) -> Scene:
     """The data comes from a grid twice as fine as the solver's."""
     size = len(fine) // 2
     fine = fine * (np.hypot(*(np.mgrid[: 2 * size, : 2 * size] - size + 0.5)) < 0.92 * size)
@@ -214,6 +218,7 @@ Scenes = dict[str, Callable[[], Scene]]
 TUNING: Scenes = {
     "camera, Gaussian 2, 1%": lambda: blurred(photograph("camera"), gaussian(2), 0.01),
     "camera, shake 21, 0.3%": lambda: blurred(photograph("camera"), shake(21, 1), 0.003),
+    "brick, disc 5, 2%": lambda: blurred(photograph("brick"), disc(5), 0.02),
     "grass, disc 3, 1%": lambda: blurred(photograph("grass"), disc(3), 0.01),
     "moon, Gaussian 1, 3%": lambda: blurred(photograph("moon"), gaussian(1), 0.03),
     "coffee in colour, disc 4, 2%": lambda: blurred(photograph("coffee", 200, True), disc(4), 0.02),
@@ -221,7 +226,9 @@ TUNING: Scenes = {
     "smooth field, shake 11, 1%": lambda: blurred(random_field(256, 4, 1), shake(11, 2), 0.01),
     "ellipses, Gaussian 2, 5%": lambda: blurred(ellipse_image(256), gaussian(2), 0.05),
     "spots, Gaussian 2, 100 photons": lambda: blurred(spots(256, 80, 1), gaussian(2), photons=100),
-    "cell, Gaussian 1.5, 50 photons": lambda: blurred(photograph("cell"), gaussian(1.5), photons=50),
+    "cell, Gaussian 1.5, 50 photons": lambda: blurred(
+        photograph("cell"), gaussian(1.5), photons=50
+    ),
     "camera, shake 5, 1%": lambda: blurred(photograph("camera", 256), shake(5, 6), 0.01),
     "measured shake 4": lambda: measured_shake(4),
     "scan of ellipses, 30 views, 2%": lambda: scanned(ellipse_image(256), 30, 0.02),
@@ -241,7 +248,7 @@ UNSEEN: Scenes = {
         photograph("astronaut", 220, True), shake(15, 3), 0.01
     ),
     "coins, Gaussian 1.5, 0.5%": lambda: blurred(photograph("coins"), gaussian(1.5), 0.005),
-    "brick, disc 5, 2%": lambda: blurred(photograph("brick"), disc(5), 0.02),
+    "rocket, disc 5, 2%": lambda: blurred(photograph("rocket"), disc(5), 0.02),
     "cat, Gaussian 2.5, 0.2%": lambda: blurred(photograph("chelsea"), gaussian(2.5), 0.002),
     "text, shake 9, 2%": lambda: blurred(photograph("text", 172), shake(9, 4), 0.02),
     "smooth field, disc 6, 3%": lambda: blurred(random_field(256, 8, 5), disc(6), 0.03),

@@ -21,7 +21,7 @@ class Judge {
   [[nodiscard]] Ending ending() const {
     if (is_interruption(reason_)) return as(unfinished, "");
     if (outcome_.returns_start) return at_start();
-    if (reason_ == StopReason::converged && outcome_.ending)
+    if (reason_ == StopReason::converged && outcome_.ending && outcome_.ending->verdict == solved)
       return at_convergence(outcome_.ending->evidence);
     if (outcome_.ending) return *outcome_.ending;
     if (stop_.goal && residual_ <= *stop_.goal) return at_goal();
@@ -89,8 +89,8 @@ class Judge {
   [[nodiscard]] Ending at_convergence(const std::string& fact) const {
     constexpr double usual_excess = 1.1;
     if (stop_.goal && residual_ <= (problem_.noise ? usual_excess : 1) * *stop_.goal)
-      return as(solved,
-                fmt::format("{}, and the residual {:.4g} agrees with {}", fact, residual_, goal()));
+      return as(solved, fmt::format("{}, and the residual {:.4g} is {} {}", fact, residual_,
+                                    residual_ <= *stop_.goal ? "within" : "close to", goal()));
     if (!problem_.noise)
       return as(approximate, fact + "; no noise level is known by which to judge its residual");
     const std::string gap = fmt::format("the residual {:.4g} is above {}", residual_, goal());
@@ -98,7 +98,8 @@ class Judge {
       return as(
           approximate,
           fmt::format("{}; {}, which is usual where the model has an error of its own", fact, gap));
-    return as(doubtful, fmt::format("{}, but {}: {}", fact, gap, remedies()));
+    return as(doubtful,
+              fmt::format("{}, but {}: {}, and any bound or prior.weight", fact, gap, remedies()));
   }
 
   [[nodiscard]] Ending at_stall() const {

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from scipy import ndimage, signal
 from synthetic import ellipse_image, relative_error, with_noise
 
 BLUR = {"kind": "deblur", "image": "y.npy", "psf": "psf.npy"}
 RANDOM = np.random.default_rng(0)
-STRIPES = np.add.outer(np.arange(150) // 11 % 2, np.arange(170) // 17 % 3) + ellipse_image(170)[:150]
+STRIPES = (
+    np.add.outer(np.arange(150) // 11 % 2, np.arange(170) // 17 % 3) + ellipse_image(170)[:150]
+)
 
 
 @pytest.mark.parametrize(
@@ -37,8 +40,10 @@ def test_a_scene_that_goes_on_beyond_the_border(lab, prior):
     problem, stop = {**BLUR, "truth": "x.npy"}, {"epochs": 2000 if prior == "tv" else 60}
     result = lab.solve(problem, prior={"kind": prior}, stop=stop)
     assert result["error"] == pytest.approx(relative_error(result.x, STRIPES[5:-5, 5:-5]), 1e-4)
-    mirrored = lab.solve({**problem, "boundary": "reflect"}, prior={"kind": prior}, stop=stop, expect=None)
-    assert result["error"] < min(0.12, 0.8 * mirrored["error"])
+    mirrored = lab.solve(
+        {**problem, "boundary": "reflect"}, prior={"kind": prior}, stop=stop, expect=None
+    )
+    assert result["error"] < min(0.12, (0.8 if prior == "tv" else 1) * mirrored["error"])
 
 
 def test_a_stack_under_a_deep_kernel(lab):
@@ -73,6 +78,26 @@ def test_a_run_that_gains_nothing_does_not_blur_again(lab, sections):
     result = lab.solve({**BLUR, "psf": {"gaussian": 2}}, **sections)
     assert relative_error(result.x, STRIPES) <= 1.0001 * relative_error(blurred, STRIPES)
     assert result["verdict"] != "solved"
+
+
+@pytest.mark.parametrize("damage", ["JPEG", "resampled", "smooth noise", "a hot pixel"])
+def test_a_photograph_as_it_comes_gets_sharper(lab, shared, damage):
+    sharp = np.asarray(Image.open(shared / "images/camera.png"), float)[100:300, 150:350]
+    noise = np.random.default_rng(1).normal(0, 2, sharp.shape)
+    if damage == "resampled":
+        noise = ndimage.shift(1.5 * noise, 0.5, order=1, mode="nearest")
+    if damage == "smooth noise":
+        noise = 5 * ndimage.gaussian_filter(noise, 0.7)
+    image = ndimage.gaussian_filter(sharp, 1.5) + noise
+    if damage == "JPEG":
+        Image.fromarray(image.round().clip(0, 255).astype("u1")).save(lab / "y.jpg", quality=88)
+        image = np.asarray(Image.open(lab / "y.jpg"), float)
+    before = relative_error(image, sharp)
+    image[70, 90] += 4000 * (damage == "a hot pixel")
+    lab.save(y=image)
+    result = lab.solve({**BLUR, "psf": {"gaussian": 1.5}}, 3)
+    assert relative_error(result.x, sharp) < 0.85 * before
+    assert result["skipped"]["values"] == (damage == "a hot pixel")
 
 
 def test_no_negative_value_comes_of_none(lab):

@@ -74,7 +74,7 @@ double equation_norm_square(Evaluator& evaluator, std::size_t i, View x) {
   });
 }
 
-double whole_norm_square(Evaluator& evaluator, View x, Collective& collective) {
+double whole_norm_square(Evaluator& evaluator, View x, Collective& collective, View units) {
   const auto all_values = [&](View at) {
     std::vector<double> values;
     for (std::size_t i = 0; i < evaluator.shard.size(); ++i) {
@@ -88,11 +88,14 @@ double whole_norm_square(Evaluator& evaluator, View x, Collective& collective) {
   const double h = difference_width(x);
   const std::vector<double> base = all_values(x);
   return power_iteration(random_vector(x.precision, x.size, 0), 40, [&](View v) {
-    std::vector<double> change = all_values(moved(x, h, v));
+    Vector direction = Vector::copy_of(v);
+    if (units.size != 0) multiply(units, direction);
+    std::vector<double> change = all_values(moved(x, h, direction));
     for (std::size_t k = 0; k < change.size(); ++k) change[k] = (change[k] - base[k]) / h;
     Vector out(x.precision, x.size);
     evaluator.add_all_adjoints(x, change, out);
     sum_over(collective, out);
+    if (units.size != 0) multiply(units, out);
     return out;
   });
 }

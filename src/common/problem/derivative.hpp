@@ -17,7 +17,7 @@ std::optional<std::vector<double>> apply_derivative(Evaluator& evaluator, std::s
 /// ‖F_i'(x)‖² in the weighted norm, by power iteration.
 double equation_norm_square(Evaluator& evaluator, std::size_t i, View x);
 
-/// The same for all equations as one.
-double whole_norm_square(Evaluator& evaluator, View x, Collective& collective);
+/// The same for all equations as one; with `units`, after each column is multiplied by its own.
+double whole_norm_square(Evaluator& evaluator, View x, Collective& collective, View units = {});
 
 }  // namespace psgd

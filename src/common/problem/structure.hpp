@@ -30,6 +30,7 @@ struct Structure {
   bool is_blur = false;
   /// The data is light from x, and nowhere negative, so multiplicative steps make sense.
   bool is_light = false;
+  bool counts_photons = false;
 
   /// So many neighbouring values have noise in common, and are held out together.
   std::size_t held_out_run = 1;

@@ -68,7 +68,7 @@ std::vector<MutableView> Course::iterates() {
 
 void Course::start_descent(const Candidate& candidate, bool is_trial) {
   descent_.restart(candidate, is_trial ? std::optional(search.best_score()) : std::nullopt,
-                   problem_.structure);
+                   problem_.structure, fit_.tolerance);
   if (candidate.is_multiplicative()) {
     // What the steps have not yet reached stays flat, and that is all their regularisation.
     for (const Range& range : fit_.grid.values_of(fit_.parts[part()].rows))
@@ -91,6 +91,15 @@ void Course::begin_finish(const Candidate& candidate) {
   phase = Phase::finishing;
   start_descent(candidate, false);
   best_ = {};
+}
+
+void Course::approach_given_weight() {
+  constexpr double stride = 5;
+  const double last = phase == Phase::waiting ? fit_.scales[image_].cautious_weight
+                                              : descent_.candidate.penalty.weight;
+  const double given = fit_.weight.value_or(0);
+  const bool is_near = given == 0 || 2 * stride * given > last;
+  begin_finish({{is_near ? given : last / stride, fit_.rounding.value_or(0)}});
 }
 
 Leg Course::next_leg(std::uint64_t most_epochs) const {
@@ -149,6 +158,10 @@ bool Course::take_leg(const Leg& leg, const LegReport& sum, const std::vector<Pa
   if (finding == goes_on || finding == failed) return finding == goes_on;
   if (phase == Phase::searching) {
     end_trial(finding);
+    return false;
+  }
+  if (fit_.weight && descent_.candidate.penalty.weight != *fit_.weight) {
+    approach_given_weight();
     return false;
   }
   phase = finding == converged ? Phase::converged : Phase::exhausted;

@@ -29,6 +29,8 @@ class Course {
 
   void begin_search();
   void begin_finish(const Candidate& candidate);
+  /// For the job's own weight. A small one is reached through larger ones, which converge sooner.
+  void approach_given_weight();
 
   [[nodiscard]] Leg next_leg(std::uint64_t most_epochs) const;
   /// `reports` and `payloads` are those of the part's members. Returns false if the workers' state

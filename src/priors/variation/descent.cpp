@@ -14,11 +14,12 @@ constexpr std::uint64_t quick_steps = 100;
 }  // namespace
 
 void Descent::restart(const Candidate& own, std::optional<double> best_score,
-                      const Structure& structure) {
+                      const Structure& structure, double last_tolerance) {
   const std::uint64_t stable = most_batches == 0 ? structure.batches : most_batches;
   *this = {.candidate = own,
            .holds_out = best_score.has_value(),
            .rival = best_score.value_or(HUGE_VAL),
+           .tolerance = last_tolerance,
            .most_batches = stable,
            .batches = stable,
            .may_lengthen = !structure.is_linear,
@@ -115,8 +116,8 @@ double Descent::unrest(double movement, const Scales& scales) const {
   const bool may_win =
       std::isfinite(rival) &&
       quality.score + scales.idle_gain(std::min(rival, quality.score)) < 1.01 * rival;
-  const double tolerance = !holds_out ? 0.02 : may_win ? 0.06 : 0.2;
-  return movement > 0 ? stretch() * movement / (tolerance * error) : 0;
+  const double allowed = !holds_out ? tolerance : may_win ? 0.06 : 0.2;
+  return movement > 0 ? stretch() * movement / (allowed * error) : 0;
 }
 
 // A score need only be known well enough to place it among the others.
@@ -147,13 +148,22 @@ bool Descent::has_settled(double movement, const Scales& scales) const {
 Descent::Finding Descent::review_penalised(const Evidence& evidence, const Scales& scales) {
   if (steps > quick_steps) drift += evidence.movement;
   const double before = std::exchange(objective, objective_of(evidence.report.last));
+  // Under a small weight x creeps, long before it gathers the speed to go where the data leaves it
+  // free. The objective shows that too, unless batches blur it.
+  const double earlier_speed = std::exchange(speed, evidence.movement / last_leg());
+  const bool speeds_up = speed > 1.05 * earlier_speed &&
+                         evidence.movement * scales.column > scales.rounding_error / 100;
+  const double least_gain = (holds_out ? 0.02 : tolerance / 10) * objective +
+                            scales.values * std::pow(scales.rounding_error, 2);
+  const bool creeps =
+      most_batches == 1 && (speeds_up || stretch() * (before - objective) > least_gain);
   // The objective need not fall in every leg, but it swings by less than this.
   if (objective > 1.03 * before) {
     if (static_cast<double>(age) <= last_leg()) shorten_steps();  // momentum is not to blame
     age = 0;
   } else if (may_lengthen && objective < 0.99 * before) {
     damping /= 2;
-  } else if (has_settled(evidence.movement, scales)) {
+  } else if (!creeps && has_settled(evidence.movement, scales)) {
     return Finding::converged;
   }
   // The batches differ by their noise, which reaches the dual ever more magnified as the momentum

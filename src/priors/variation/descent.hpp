@@ -15,7 +15,8 @@ struct Descent {
 
   /// What the last one has learnt of the problem is kept. `best_score` is that of the trials so
   /// far, infinite before the first, and none if no values are held out.
-  void restart(const Candidate& own, std::optional<double> best_score, const Structure& structure);
+  void restart(const Candidate& own, std::optional<double> best_score, const Structure& structure,
+               double last_tolerance);
 
   /// Of at most so many epochs.
   [[nodiscard]] Leg next_leg(std::uint64_t most_epochs, const Scales& scales,
@@ -46,6 +47,8 @@ struct Descent {
     each("steps", steps);
     each("age", age);
     each("drift", drift);
+    each("speed", speed);
+    each("tolerance", tolerance);
     each("marks", marks);
     each("scores", scores);
     each("objective", objective);
@@ -57,6 +60,7 @@ struct Descent {
   Candidate candidate;
   bool holds_out = false;
   double rival = HUGE_VAL;
+  double tolerance = 0;  ///< unless it holds values out
 
   std::uint64_t most_batches = 0;  ///< that have proved stable
   std::uint64_t batches = 0;
@@ -72,6 +76,7 @@ struct Descent {
   std::vector<double> scores;  ///< at each
   // At the last mark.
   Quality quality;
+  double speed = 0;
   double objective = HUGE_VAL;
   double unevaluable = 0;
   // Sums since then.

@@ -21,8 +21,12 @@ struct PenalisedFit {
   /// The job's own values; the search finds the others.
   std::optional<double> weight;
   std::optional<double> rounding;
+  double tolerance = 0;  ///< of the last descent
+  /// Empty, or for each unknown; else the workers find them, or use one for all.
+  Vector curvatures;
   bool tries_multiplicative = false;
-  bool hides_edges = false;
+  bool is_blur = false;
+  bool counts_photons = false;
   bool keeps_order = false;  ///< of the images' legs, so that the history repeats too
 
   /// Where an image lies in x.

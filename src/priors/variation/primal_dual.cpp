@@ -111,7 +111,7 @@ class PrimalDual final : public Algorithm {
     const Course& leader = courses_[own.leader];
     if (course.phase != Phase::waiting) return true;
     if (fit_.weight) {
-      course.begin_finish({{*fit_.weight, fit_.rounding.value_or(0)}});
+      course.approach_given_weight();
     } else if (own.leader == image) {
       course.begin_search();
     } else if (leader.phase >= Phase::finishing || !is_open(leader)) {

@@ -18,21 +18,28 @@ Array table_of(const std::vector<double>& values, std::size_t columns) {
 
 std::string choice_note(const Course& course, std::size_t image, std::size_t images) {
   const Candidate own = course.choice();
+  const std::string place = images > 1 ? fmt::format("slice {}: ", image) : "";
+  if (course.search.is_misled())
+    return fmt::format(
+        "{}neighbours share their noise, as after JPEG or resampling, so the weight {:.3g} is the "
+        "one below which the image turns to speckle",
+        place, own.penalty.weight);
   const std::string what =
       own.is_multiplicative()
           ? fmt::format("{:.0f} multiplicative steps, with no penalty,", own.multiplicative_steps)
       : own.penalty.rounding > 0 ? fmt::format("the weight {:.3g}, rounded below {:.3g},",
                                                own.penalty.weight, own.penalty.rounding)
                                  : fmt::format("the weight {:.3g}", own.penalty.weight);
-  return fmt::format("{}{} predicted the held-out values best, in {}",
-                     images > 1 ? fmt::format("slice {}: ", image) : "", what,
+  return fmt::format("{}{} predicted the held-out values best, in {}", place, what,
                      counted(course.search.trials.size(), "trial"));
 }
 
 void describe_choices(const std::vector<Course>& courses, const PenalisedFit& fit, Facts& facts) {
   std::vector<Candidate> choices;
-  for (const Course& course : courses) {
-    if (course.phase != Phase::waiting) choices.push_back(course.choice());
+  const double strongest = std::ranges::max(fit.scales, {}, &Scales::data_square).data_square;
+  for (std::size_t image = 0; image < courses.size(); ++image) {
+    if (courses[image].phase != Phase::waiting && fit.scales[image].data_square >= strongest / 10)
+      choices.push_back(courses[image].choice());
   }
   if (choices.empty()) choices.push_back(courses.front().choice());
   if (fit.weight) choices = {{{*fit.weight, fit.rounding.value_or(0)}}};
@@ -72,10 +79,11 @@ Ending ending_of(const std::vector<Course>& courses, const PenalisedFit& fit,
                                              count == 1 ? "has" : "have");
   };
   if (const auto open = std::ranges::count_if(courses, std::not_fn(&Course::is_over)); open > 0) {
-    const std::string fact = which(open) + " not converged";
+    const std::string fact = which(open) + " not converged" +
+                             (courses.size() > 1 ? " in a slice's share of the budget" : "");
     if (stop.has_own_budget) return {stop.budget_reason, Verdict::unfinished, fact};
     return {stop.budget_reason, Verdict::doubtful,
-            fact + " in the default budget; raise stop.epochs"};
+            fact + ", and the default budget is used up; raise stop.epochs"};
   }
   if (const auto lost = std::ranges::count(courses, Phase::exhausted, &Course::phase); lost > 0) {
     return {StopReason::stalled, Verdict::doubtful,
@@ -83,9 +91,21 @@ Ending ending_of(const std::vector<Course>& courses, const PenalisedFit& fit,
                 " not converged: the problem may be too ill-conditioned for so small a weight, or "
                 "the model's derivative wrong; raise prior.weight, or test it with psgd_mpi check"};
   }
+  if (std::ranges::any_of(courses, [](const Course& own) { return own.search.is_misled(); }))
+    return {StopReason::converged, Verdict::approximate,
+            "the noise is correlated, so the weight follows from where the image turns to speckle; "
+            "try prior.weight if it looks too rough or too flat"};
+  if (!fit.weight)
+    return {StopReason::converged, Verdict::solved,
+            "the image is the one that held-out values favour"};
+  double square = 0;
+  for (const Course& course : courses) square += course.residual_square;
+  if (fit.scales.front().known_noise > 0 && std::sqrt(square) < 0.7 * stop.goal.value_or(0))
+    return {StopReason::converged, Verdict::approximate,
+            "the image has converged, but fits the data more closely than its noise, which may now "
+            "be in it; if so, raise prior.weight"};
   return {StopReason::converged, Verdict::solved,
-          fit.weight ? "the image has converged at the given weight"
-                     : "the image is the one that held-out values favour"};
+          "the image has converged at the given prior.weight"};
 }
 
 }  // namespace psgd

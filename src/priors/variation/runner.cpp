@@ -32,6 +32,7 @@ class Window {
         part_(fit.parts[part]),
         member_(part_.members[part_.index_of(workspace.index)]),
         scales_(fit.scales[part_.image]),
+        given_curvatures_(fit.curvatures),
         extent_(fit.extent(part_.image)),
         misfit_(fit, part_, problem_, *workspace.evaluator),
         ahead_(precision(), workspace.x.size()),
@@ -52,7 +53,11 @@ class Window {
     if (leg.age == 0) {
       for (const Range& range : member_.window) copy(iterates_.x[range], iterates_.ahead[range]);
     }
-    if (leg.finds_curvatures && !problem_.structure.norms) set_curvatures();
+    if (leg.finds_curvatures && !problem_.structure.norms) {
+      given_curvatures_.empty() ? fill(curvatures_, scales_.curvature)
+                                : copy(given_curvatures_, curvatures_);
+      leg_.finds_curvatures = false;
+    }
     go_on(outbox);
   }
 
@@ -145,15 +150,12 @@ class Window {
   void set_curvatures() {
     constexpr double hardly = 0.125;
     const double least = hardly * (leg_.is_multiplicative ? 1 : scales_.least_curvature);
-    const double instead = !problem_.structure.norms ? scales_.curvature
-                           : leg_.is_multiplicative  ? hardly
-                                                     : hardly * scales_.curvature;
+    const double instead = hardly * (leg_.is_multiplicative ? 1 : scales_.curvature);
     gradient_.visit([&]<class Real>(std::span<Real> found) {
       const std::span<Real> kept = curvatures_.as<Real>();
       for (const Range& range : member_.window) {
         for (std::size_t k = range.begin; k < range.end; ++k)
-          kept[k] =
-              problem_.structure.norms && found[k] >= least ? found[k] : static_cast<Real>(instead);
+          kept[k] = found[k] >= least ? found[k] : static_cast<Real>(instead);
       }
     });
     leg_.finds_curvatures = false;
@@ -164,6 +166,7 @@ class Window {
   const Part& part_;
   const Member& member_;
   const Scales& scales_;
+  const Vector& given_curvatures_;
   Range extent_;
   Misfit misfit_;
 

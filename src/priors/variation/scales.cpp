@@ -58,18 +58,6 @@ Survey survey_data(const Problem& problem, Collective& collective) {
   return survey;
 }
 
-/// Of the derivative at the start.
-Structure::Norms measure_norms(const Problem& problem, Collective& collective) {
-  const Shard& shard = *problem.shard;
-  const auto evaluator = shard.evaluator();
-  const Vector x = shared_start(problem, collective);
-  const std::vector<double> rows = evaluator->squared_norms(x);
-  const double all = collective.sum(std::reduce(rows.begin(), rows.end()));
-  if (!(all > 0)) return {};
-  return {.square = whole_norm_square(*evaluator, x, collective),
-          .column_square = all / static_cast<double>(x.size())};
-}
-
 /// Roughness stands for the noise. The best weight follows the signal's strength and its detail,
 /// both against that; it changes by less than they do, and a factor of 1.5 in it costs 0.1 dB.
 bool are_alike(const Survey& survey, std::size_t a, std::size_t b) {
@@ -95,11 +83,35 @@ void choose_leaders(const Survey& survey, std::vector<Scales>& scales) {
 
 }  // namespace
 
-std::vector<Scales> measure_scales(const Problem& problem, bool shares_searches,
-                                   Collective& collective) {
+Structure::Norms measure_norms(const Problem& problem, Collective& collective, Vector& curvatures) {
+  const auto evaluator = problem.shard->evaluator();
+  const Vector x = shared_start(problem, collective);
+  std::vector<double> columns(x.size());
+  for (std::size_t i = 0; i < problem.shard->size(); ++i)
+    evaluator->add_column_squares(i, x, 1, columns);
+  collective.reduce(columns);
+  std::vector<double> used = columns;
+  std::erase(used, 0.0);
+  if (used.empty()) return {};
+  const auto middle = used.begin() + std::ssize(used) / 2;
+  std::ranges::nth_element(used, middle);
+  if (!problem.structure.is_linear) return {whole_norm_square(*evaluator, x, collective), *middle};
+  // A column far below the usual one is left to the penalty, which needs no longer steps.
+  std::vector<double> units;
+  for (double& column : columns) {
+    column = std::max(column, (column > 0 ? 1e-4 : 0.125) * *middle);
+    units.push_back(1 / std::sqrt(column));
+  }
+  const double square =
+      whole_norm_square(*evaluator, x, collective, converted(view_of(units), x.precision()));
+  scale(view_of(columns), square);
+  curvatures = converted(view_of(columns), x.precision());
+  return {square * *middle, *middle};
+}
+
+std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norms,
+                                   bool shares_searches, Collective& collective) {
   const Survey survey = survey_data(problem, collective);
-  const Structure::Norms norms =
-      problem.structure.norms ? *problem.structure.norms : measure_norms(problem, collective);
   std::vector<Scales> all(problem.structure.images);
   const auto pixels = static_cast<double>(problem.description().unknowns / all.size());
   // The tolerances of the plain methods.
@@ -109,7 +121,7 @@ std::vector<Scales> measure_scales(const Problem& problem, bool shares_searches,
   double level_square = 0;
   for (std::size_t image = 0; image < all.size(); ++image) {
     values += survey.all_sums[image * sums + count];
-    level_square += std::pow(survey.mean(image, level), 2) / static_cast<double>(all.size());
+    level_square += survey.mean(image, square) / static_cast<double>(all.size());
     mean_roughness += survey.mean(image, roughness) / static_cast<double>(all.size());
   }
   // Without a level the search begins as for noise of 1%, and walks from there.
@@ -122,7 +134,7 @@ std::vector<Scales> measure_scales(const Problem& problem, bool shares_searches,
   // with its signal.
   for (std::size_t image = 0; image < all.size(); ++image) {
     const double own_roughness = survey.mean(image, roughness);
-    const double own_level = survey.mean(image, level);
+    const double own_level = std::sqrt(survey.mean(image, square));
     const double known = sigma * (own_roughness > 0 ? own_roughness / mean_roughness : 1);
     const double model =
         sigma * std::sqrt(ratio * ratio - 1) * (own_level > 0 ? own_level / typical_level : 0);
@@ -142,6 +154,11 @@ std::vector<Scales> measure_scales(const Problem& problem, bool shares_searches,
         .steepness =
             0.25 * std::sqrt(survey.all_sums[image * sums + square] / (norms.square * pixels)),
         .leader = image};
+    Scales& own = all[image];
+    own.cautious_weight = std::max(own.noise, problem.structure.norms
+                                                  ? own.rounding_error
+                                                  : 0.01 * std::sqrt(survey.mean(image, square))) *
+                          own.column;
   }
   if (shares_searches) choose_leaders(survey, all);
   return all;

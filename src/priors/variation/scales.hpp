@@ -22,6 +22,8 @@ struct Scales {
   double curvature = 1;        ///< about the squared norm of all of it
   double least_curvature = 1;  ///< the same if all values had the least weight
   double steepness = 0;        ///< a guess at the root mean square of the image's gradient
+  /// Like `unit_weight`, but never so small that a descent from the start would crawl.
+  double cautious_weight = 0;
   /// Held-out errors that differ by less than this part are a tie.
   double tie = 0;
   /// The image whose search it follows; it may be its own.
@@ -41,9 +43,12 @@ struct Scales {
   [[nodiscard]] double unit_weight() const { return noise * column; }
 };
 
+/// Of the derivative at the start. A matrix also gets a curvature for each column.
+Structure::Norms measure_norms(const Problem& problem, Collective& collective, Vector& curvatures);
+
 /// For each image, and the same on every rank. With `shares_searches`, images whose data is alike
 /// get one leader.
-std::vector<Scales> measure_scales(const Problem& problem, bool shares_searches,
-                                   Collective& collective);
+std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norms,
+                                   bool shares_searches, Collective& collective);
 
 }  // namespace psgd

@@ -62,7 +62,7 @@ double Search::favour_of_rounding() const {
 // The model's error is alike in all views, so in a pixel's gradient it adds up faster than noise,
 // and a fit to it predicts well.
 double Search::least_against_model() const {
-  const double error = scales_.model_error_in(best_score());
+  const double error = scales_.model_error_in(score_of(std::ranges::min(trials, {}, score_of)));
   return 2.4 * error * scales_.column *
          std::sqrt(scales_.values / static_cast<double>(fit_.grid.size()));
 }
@@ -72,7 +72,7 @@ double Search::least_against_model() const {
 double Search::weight_for(double rounding) const {
   const Ladder own = ladder(rounding);
   const bool is_soft = rounding > 0 && is_smooth();
-  const double side = !fit_.hides_edges || is_soft ? 1 : has_even_regions() ? -1 : 0;
+  const double side = !fit_.is_blur || is_soft ? 1 : has_even_regions() ? -1 : 0;
   const double sure = own.weight_within(scales_.idle_gain(best_score()));
   const double reach = is_soft ? stride : std::sqrt(stride);
   const double tied = own.weight_within(side * scales_.tie * own.best().quality.score +
@@ -82,6 +82,10 @@ double Search::weight_for(double rounding) const {
 
 Penalty Search::best_penalty() const {
   const std::vector<double> all = roundings();
+  if (is_misled()) {
+    const Ladder plain = ladder(all.front());
+    return plain.rungs[plain.calmest()].candidate.penalty;
+  }
   const auto score = [&](double rounding) { return ladder(rounding).best().quality.score; };
   const double favour = favour_of_rounding();
   const double most =
@@ -114,8 +118,9 @@ std::optional<Candidate> Search::walk(double rounding) const {
                                                   (1 - scales_.tie / 4) * score_of(own.rungs[1]);
   const bool goes_down =
       gains && score_of(lowest) == score_of(std::ranges::min(own.rungs, {}, score_of)) &&
-      lowest.has_converged && !lowest.quality.fits_noise(scales_) &&
-      lower > least_weight * error * scales_.column && error > scales_.rounding_error;
+      std::ranges::count(own.rungs, false, &Trial::has_converged) < 2 &&
+      !lowest.quality.fits_noise(scales_) && lower > least_weight * error * scales_.column &&
+      error > scales_.rounding_error;
   const bool goes_up =
       std::max(own.best().weight, weight_for(rounding)) >= highest &&
       least_against_model() < highest &&
@@ -145,8 +150,15 @@ std::optional<Candidate> Search::next_penalty() const {
 
 std::optional<Candidate> Search::next() const {
   if (trials.empty())
-    return Candidate{{first_weight * scales_.unit_weight(), fit_.rounding.value_or(0)}};
+    return Candidate{{first_weight * scales_.cautious_weight, fit_.rounding.value_or(0)}};
   if (trials.back().candidate.is_multiplicative()) return std::nullopt;
+  if (is_misled()) {
+    const Penalty calmest = best_penalty();
+    const bool goes_up = calmest.weight == weight_of(ladder(calmest.rounding).rungs.back()) &&
+                         calmest.weight < most_weight * scales_.unit_weight();
+    return goes_up ? std::optional(Candidate{{stride * calmest.weight, calmest.rounding}})
+                   : std::nullopt;
+  }
   if (const auto more = trials.size() < most_trials ? next_penalty() : std::nullopt) return more;
   if (fit_.tries_multiplicative && scales_.mean > 0)
     return Candidate{.multiplicative_steps = HUGE_VAL};
@@ -156,8 +168,10 @@ std::optional<Candidate> Search::next() const {
 Candidate Search::choice() const {
   if (trials.empty()) return *next();
   const Trial& last = trials.back();
-  // Sparse spots hold few of the values and most of the image, so among them a tie is a win.
-  const double most = (1 + (has_even_regions() ? 1 : -1) * scales_.tie) * best_score();
+  // Sparse spots hold few of the values and most of the image, so among them a tie is a win. The
+  // steps are made for counts; on other data they must win by far.
+  const double margin = !fit_.counts_photons ? 0.1 : is_smooth() ? scales_.tie : -2 * scales_.tie;
+  const double most = (1 - margin) * best_score();
   if (last.candidate.is_multiplicative() && score_of(last) < most) return last.candidate;
   return {best_penalty()};
 }

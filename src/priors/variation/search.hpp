@@ -26,6 +26,11 @@ class Search {
   /// Of the penalties so far; infinite before the first.
   [[nodiscard]] double best_score() const;
 
+  /// The held-out values could not be trusted, so the choice goes by the image's variation.
+  [[nodiscard]] bool is_misled() const {
+    return fit_.is_blur && !trials.empty() && ladder(roundings().front()).is_misled();
+  }
+
   std::vector<Trial> trials;
 
  private:

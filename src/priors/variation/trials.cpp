@@ -59,6 +59,35 @@ Ladder::Ladder(const std::vector<Trial>& all, double rounding, const Scales& sca
   }
 }
 
+// On the gallery, the variation grows by 1.1 to 1.4 in the rung before the best image.
+std::optional<std::size_t> Ladder::speckled() const {
+  double least = HUGE_VAL;
+  std::size_t fast = 0;
+  bool is_second = false;
+  for (std::size_t rung = rungs.size() - 1; rung-- > 0;) {
+    least = std::min(least, growth(rung));
+    fast = growth(rung) > 1.45 ? fast + 1 : 0;
+    const bool explodes = fast >= 3 || growth(rung) > std::max(1.35, 1.2 * least);
+    const double gain =
+        explodes ? 1 - rungs[rung].quality.score / rungs[rung + 1].quality.score : 0;
+    // A fine texture may come in as suddenly, but then the score gains little, and only once.
+    if (gain > 0.05 || (gain > 0.01 && is_second))
+      return rung + (fast >= 3 ? fast - 1 : is_second ? 1 : 0);
+    is_second = gain > 0.01;
+  }
+  return std::nullopt;
+}
+
+std::size_t Ladder::calmest() const {
+  std::size_t lowest = speckled().value_or(0);
+  std::size_t least = lowest;
+  for (std::size_t rung = lowest; rung + 1 < rungs.size(); ++rung) {
+    if (growth(rung) < growth(least)) least = rung;
+  }
+  while (growth(lowest) > 1.06 * growth(least)) ++lowest;
+  return lowest + 2 == rungs.size() ? lowest + 1 : lowest;
+}
+
 double Ladder::weight_within(double allowance) const {
   const double most = best().quality.score + std::abs(allowance);
   std::size_t at = best_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "variation/proximal.hpp"
@@ -53,7 +54,20 @@ class Ladder {
   /// smallest.
   [[nodiscard]] double weight_within(double allowance) const;
 
+  /// Whether the score follows the image into speckle, as it does where neighbours share their
+  /// noise. The image's variation then grows ever faster as the weight falls, or fast for long.
+  [[nodiscard]] bool is_misled() const { return speckled().has_value(); }
+  /// The rung beyond which that growth picks up; the last if it has not been found yet.
+  [[nodiscard]] std::size_t calmest() const;
+
  private:
+  /// The highest rung that shows it.
+  [[nodiscard]] std::optional<std::size_t> speckled() const;
+  /// Of the variation, from the rung above to this one.
+  [[nodiscard]] double growth(std::size_t rung) const {
+    return rungs[rung].quality.slope / (rungs[rung + 1].quality.slope + 1e-300);
+  }
+
   std::vector<Point> points_;
   std::size_t first_sound_ = 0;
   std::size_t best_ = 0;

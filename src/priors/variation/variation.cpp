@@ -19,6 +19,7 @@ std::vector<Option> tv_options() {
   return {
     {"prior.weight", number, {"auto"}, from_zero, "(auto)", "For tv, the λ of ½ ‖F(x) − y‖² + λ TV(x). `auto` takes the one that predicts held-out values best."},
     {"prior.rounding", number, {"auto"}, from_zero, "(auto; 0 if the weight is given)", "For tv: gradients shorter than this, in units of x, are penalised by their square."},
+    {"prior.tolerance", number, {}, positive, "(0.02)", "For tv: it ends once x moves by less than this part of its likely error in a sixth of the steps."},
     {"prior.search_on_part", flag, {}, any, "(true, unless the job has a short budget)", "For tv: search on strips of a large image, and on one of each group of like slices."},
   };
   // clang-format on
@@ -64,7 +65,10 @@ PenalisedFit plan_fit(const Planning& planning) {
   const bool on_part =
       !fit.weight && choices.flag("prior.search_on_part", !has_short_budget(job, problem));
   fit.parts = divide(problem, fit.grid, on_part, planning.collective);
-  fit.scales = measure_scales(problem, on_part, planning.collective);
+  const Structure::Norms norms = problem.structure.norms
+                                     ? *problem.structure.norms
+                                     : measure_norms(problem, planning.collective, fit.curvatures);
+  fit.scales = measure_scales(problem, norms, on_part, planning.collective);
   const double values = std::ranges::max(fit.scales, {}, &Scales::values).values;
   fit.hold_out = {hold_out_period(values), *job.count("method.seed")};
   if (!fit.weight && values < 20) {
@@ -75,7 +79,9 @@ PenalisedFit plan_fit(const Planning& planning) {
   for (Scales& scales : fit.scales)
     scales.tie = tie_among(scales.values / static_cast<double>(fit.hold_out.period));
   fit.keeps_order = job.flag("parallel.deterministic") == true;
-  fit.hides_edges = problem.structure.is_blur;
+  fit.counts_photons = problem.structure.counts_photons;
+  fit.tolerance = choices.number("prior.tolerance", 0.02);
+  fit.is_blur = problem.structure.is_blur;
   fit.tries_multiplicative = problem.structure.is_light && !description.bounds_of_each &&
                              description.bounds == Bounds{.lower = 0};
   return fit;

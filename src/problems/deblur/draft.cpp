@@ -80,6 +80,10 @@ void DeblurDraft::study_data(Collective& collective) {
 }
 
 std::optional<Draft::Misfit> DeblurDraft::estimate_misfit(Collective& collective) {
+  if (hardly_blurs(shard.kernel))
+    problem.warnings.emplace_back(
+        "the kernel hardly blurs, so texture may be taken for noise and smoothed away; give "
+        "noise.sigma if you know it");
   return Misfit{noise_level(shard, collective)};
 }
 
@@ -116,6 +120,7 @@ void DeblurDraft::prepare_for_penalty(Collective& collective) {
                        .norms = {{.square = 1, .column_square = squared_norm(shard.kernel.values)}},
                        .is_blur = true,
                        .is_light = !has_negative_,
+                       .counts_photons = shard.noise.has_value(),
                        .held_out_run = shard.tiling.shape[3],
                        .is_in_sample = sample_of(shard.tiling)};
 }

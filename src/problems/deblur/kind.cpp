@@ -6,6 +6,7 @@
 #include "arrays/array_source.hpp"
 #include "base/text.hpp"
 #include "deblur/draft.hpp"
+#include "deblur/hot_pixels.hpp"
 #include "deblur/kernel.hpp"
 #include "numerics/gaps.hpp"
 
@@ -122,7 +123,11 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
     throw input_error("{}: no pixel is a number", image->label);
   if (left_out > 0)
     notes.push_back(fmt::format("{:.0f} values are not a number, and are left out", left_out));
-  draft->problem.facts["skipped.values"] = left_out;
+  const double hot = collective.sum(static_cast<double>(leave_out_hot_pixels(draft->shard)));
+  if (hot > 0)
+    notes.push_back(fmt::format(
+        "{:.0f} lone pixels stand out more than the blur allows, and are left out", hot));
+  draft->problem.facts["skipped.values"] = left_out + hot;
   draft->problem.notes = notes;
   // The cap keeps a noise level that is a little too low from blowing up the last steps.
   draft->problem.defaults = {

@@ -37,6 +37,16 @@ class NoiseMeter {
     return reading;
   }
 
+  /// The mean part of the image's power that the kernel passes at the quiet frequencies.
+  double leak() {
+    constexpr std::size_t side = 64;
+    const std::vector<double> power = passed_power(side, side);
+    const std::vector<std::size_t> quiet = quiet_frequencies(side, side);
+    double sum = 0;
+    for (const std::size_t k : quiet) sum += power[k];
+    return sum / static_cast<double>(quiet.size());
+  }
+
  private:
   struct Sieve {
     std::vector<double> window;  ///< Hann's, with norm 1
@@ -134,7 +144,17 @@ std::vector<NoiseReading> read_blocks(const DeblurShard& shard, std::size_t side
 
 }  // namespace
 
+// A photograph has some 20 dB more power in its finest detail than a good camera has noise.
+bool hardly_blurs(const Array& kernel) { return NoiseMeter(kernel).leak() > 0.1; }
+
 double noise_level(const DeblurShard& shard, Collective& collective) {
+  if (hardly_blurs(shard.kernel)) {
+    // Then only the evenest blocks show the noise. Of pure noise, a fifth lie below 0.7 of the
+    // mean.
+    std::vector<NoiseReading> small = read_blocks(shard, 16, 5e5, collective);
+    std::ranges::sort(small, {}, &NoiseReading::variance);
+    if (!small.empty()) return std::sqrt(small[small.size() / 5].variance / 0.7);
+  }
   const std::vector<NoiseReading> readings = read_blocks(shard, 128, 2e6, collective);
   double variance = 0;
   for (const NoiseReading& reading : readings)

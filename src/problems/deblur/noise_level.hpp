@@ -8,6 +8,9 @@
 // At the frequencies that the kernel removes, a blurred image holds only noise.
 namespace psgd {
 
+/// Whether no frequencies are free of the image.
+bool hardly_blurs(const Array& kernel);
+
 /// The standard deviation of one value.
 double noise_level(const DeblurShard& shard, Collective& collective);
 

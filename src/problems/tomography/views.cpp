@@ -10,10 +10,10 @@ namespace {
 
 /// Momentum resonates with the turn of the batches at those frequencies of the image that fewer
 /// views see than there are batches. The resonant one is seen by π² views / batches² of them, which
-/// allows about the cube root of π² views.
+/// allows about the cube root of π² views; a fifth less leaves a margin.
 std::size_t batches_for(std::size_t views) {
   const double most = std::cbrt(std::numbers::pi * std::numbers::pi * static_cast<double>(views));
-  return std::clamp<std::size_t>(static_cast<std::size_t>(most), 1, ceil_div(views, 4));
+  return std::clamp<std::size_t>(static_cast<std::size_t>(0.8 * most), 1, ceil_div(views, 4));
 }
 
 }  // namespace
