@@ -96,7 +96,7 @@ double gap_after_steps(const Grid& grid, Penalty penalty, Bounds bounds) {
                         .balance = 1,
                         .clip_reach = 1 + age / 2,
                         .bounds = bounds},
-                       view_of(ones), view(gradient), iterates);
+                       view_of(ones), view(gradient), view(gradient), iterates);
   }
   const auto channels = static_cast<Eigen::Index>(grid.channels);
   Eigen::ArrayXd squares = Eigen::ArrayXd::Zero(size / channels);
@@ -141,7 +141,7 @@ TEST(ProximalStep, ClosesTheDualityGapInOneToThreeDimensionsAndInColour) {
 /// Runs a search in which each candidate has the given quality.
 Candidate outcome(const std::function<Quality(const Candidate&)>& quality_of) {
   const PenalisedFit fit{.grid = Grid({.shape = {8, 8}}, 1)};
-  const Scales scales{.noise = 1, .known_noise = 1, .tie = 0.004};
+  const Scales scales{.noise = 1, .known_noise = 1, .cautious_weight = 1, .tie = 0.004};
   Search search(fit, scales);
   while (const auto next = search.next()) search.trials.push_back({*next, quality_of(*next)});
   return search.choice();

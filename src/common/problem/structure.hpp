@@ -32,6 +32,9 @@ struct Structure {
   bool is_light = false;
   bool counts_photons = false;
 
+  /// For each image, of one value and over the noise level of all; empty if that is not known.
+  std::vector<double> model_errors;
+
   /// So many neighbouring values have noise in common, and are held out together.
   std::size_t held_out_run = 1;
   /// For an image so large that its weight is better sought on some of its equations; by their id.

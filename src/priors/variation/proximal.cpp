@@ -19,13 +19,14 @@ template <class Real, bool deep>
 class ProximalLines {
  public:
   ProximalLines(const Grid& grid, Range rows, const ProximalStep& step, View curvatures,
-                MutableView gradient, const Iterates& iterates)
+                View gradient, MutableView scratch, const Iterates& iterates)
       : grid_(grid),
         rows_(rows),
         step_(step),
         width_(grid.line()),
         curvatures_(curvatures.as<Real>().data()),
-        far_(gradient.as<Real>().data()),
+        gradient_(gradient.as<Real>().data()),
+        far_(scratch.as<Real>().data()),
         x_(iterates.x.as<Real>().data()),
         ahead_(iterates.ahead.as<Real>().data()),
         zeros_(width_),
@@ -76,6 +77,7 @@ class ProximalLines {
     const Real* back = deep ? dual_[2] + line.at : nullptr;
     const Real* before = line.plane > 0 ? back - grid_.rows * width_ : zeros_.data();
     const Real* curvatures = curvatures_ + line.at;
+    const Real* gradient = gradient_ + line.at;
     Real* far = far_ + line.at;
     Real* x = x_ + line.at;
     Real* ahead = ahead_ + line.at;
@@ -89,7 +91,7 @@ class ProximalLines {
         auto divergence =
             hn::Add(hn::Sub(at(across), hn::LoadU(d, left + offset)), hn::Sub(at(down), at(above)));
         if constexpr (deep) divergence = hn::Add(divergence, hn::Sub(at(back), at(before)));
-        const auto force = hn::NegMulAdd(all(step.gradient_factor), at(far),
+        const auto force = hn::NegMulAdd(all(step.gradient_factor), at(gradient),
                                          hn::Mul(all(step.penalty.weight), divergence));
         const auto move = hn::Div(
             force, hn::MulAdd(all(step.damping), at(curvatures), all(step.balance * step.reach)));
@@ -176,7 +178,8 @@ class ProximalLines {
   const ProximalStep& step_;
   std::size_t width_;
   const Real* curvatures_;
-  Real* far_;  ///< the gradient, until it is used
+  const Real* gradient_;
+  Real* far_;
   Real* x_;
   Real* ahead_;
   std::array<Real*, 3> dual_{};
@@ -187,11 +190,12 @@ class ProximalLines {
 };
 
 void run_proximal(const Grid& grid, Range rows, const ProximalStep& step, View curvatures,
-                  MutableView gradient, const Iterates& iterates) {
+                  View gradient, MutableView scratch, const Iterates& iterates) {
   with_real(gradient.precision, [&]<class Real>(Real /*zero*/) HWY_ATTR {
     if (grid.planes > 1)
-      return ProximalLines<Real, true>(grid, rows, step, curvatures, gradient, iterates).run();
-    ProximalLines<Real, false>(grid, rows, step, curvatures, gradient, iterates).run();
+      return ProximalLines<Real, true>(grid, rows, step, curvatures, gradient, scratch, iterates)
+          .run();
+    ProximalLines<Real, false>(grid, rows, step, curvatures, gradient, scratch, iterates).run();
   });
 }
 
@@ -204,8 +208,8 @@ namespace psgd {
 HWY_EXPORT(run_proximal);
 
 void take_proximal_step(const Grid& grid, Range rows, const ProximalStep& step, View curvatures,
-                        MutableView gradient, const Iterates& iterates) {
-  HWY_DYNAMIC_DISPATCH(run_proximal)(grid, rows, step, curvatures, gradient, iterates);
+                        View gradient, MutableView scratch, const Iterates& iterates) {
+  HWY_DYNAMIC_DISPATCH(run_proximal)(grid, rows, step, curvatures, gradient, scratch, iterates);
 }
 
 void take_multiplicative_step(const Region& values, double momentum, View sensitivities,

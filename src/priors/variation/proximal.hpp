@@ -46,10 +46,10 @@ struct ProximalStep {
   const Bounds* bounds_of_each = nullptr;
 };
 
-/// `curvatures` bound the misfit's Hessian by a diagonal. It overwrites `gradient`, and reaches one
-/// row up and one down.
+/// `curvatures` bound the misfit's Hessian by a diagonal. `scratch` may be the gradient. It reaches
+/// one row up and one down.
 void take_proximal_step(const Grid& grid, Range rows, const ProximalStep& step, View curvatures,
-                        MutableView gradient, const Iterates& iterates);
+                        View gradient, MutableView scratch, const Iterates& iterates);
 
 /// x ← ahead × (1 − gradient / sensitivity): Richardson and Lucy's step, with momentum.
 void take_multiplicative_step(const Region& values, double momentum, View sensitivities,

@@ -62,11 +62,14 @@ class Window {
   }
 
   void take_overlap(const Payload& payload, Outbox& outbox) {
-    Bundle()
-        .add({gradient_}, member_.gradient_in)
-        .add(iterates_.all(), member_.margin)
-        .unpack(payload.values);
-    use_gradient();
+    const bool is_whole =
+        region_size(member_.gradient_in) == gradient_.size && member_.margin.empty();
+    if (!is_whole)
+      Bundle()
+          .add({gradient_}, member_.gradient_in)
+          .add(iterates_.all(), member_.margin)
+          .unpack(payload.values);
+    use_gradient(is_whole ? payload.values : gradient_);
     go_on(outbox);
   }
 
@@ -86,7 +89,7 @@ class Window {
         return outbox.send(
             {Reply{encode<VariationReply>(Overlap{leg_.part})}, Payload(std::move(out))});
       }
-      use_gradient();
+      use_gradient(gradient_);
     }
     report_.all.add(report_.last);
     outbox.send({Reply{encode<VariationReply>(report_)},
@@ -111,15 +114,15 @@ class Window {
                                 report_.last);
   }
 
-  void use_gradient() {
-    if (leg_.finds_curvatures) return set_curvatures();
+  void use_gradient(View gradient) {
+    if (leg_.finds_curvatures) return set_curvatures(gradient);
     const bool is_first = leg_.measures_start && step_ == 0;
     if (is_first || step_ + 1 == steps()) report_.last.variation = variation();
     if (is_first) report_.first = report_.last;
     const auto age = static_cast<double>(leg_.age + step_++);
     const double momentum = age / (age + 3);
     if (leg_.is_multiplicative)
-      return take_multiplicative_step(member_.window, momentum, curvatures_, gradient_, iterates_);
+      return take_multiplicative_step(member_.window, momentum, curvatures_, gradient, iterates_);
     const double reach = 1 + age / 2;
     const Description& description = problem_.description();
     const auto& each = description.bounds_of_each;
@@ -133,7 +136,7 @@ class Window {
                             .bounds = description.bounds,
                             .bounds_of_each = each ? &(*each)[extent_.begin] : nullptr};
     for (const Range& rows : member_.window_rows)
-      take_proximal_step(grid_, rows, step, curvatures_, gradient_, iterates_);
+      take_proximal_step(grid_, rows, step, curvatures_, gradient, gradient_, iterates_);
   }
 
   [[nodiscard]] Variation variation() const {
@@ -145,13 +148,13 @@ class Window {
     return sums;
   }
 
-  /// They stand in the gradient's place. A pixel that the equations hardly see would take huge
+  ///  A pixel that the equations hardly see would take huge
   /// steps; it gets those of one that is seen in part.
-  void set_curvatures() {
+  void set_curvatures(View sums) {
     constexpr double hardly = 0.125;
     const double least = hardly * (leg_.is_multiplicative ? 1 : scales_.least_curvature);
     const double instead = hardly * (leg_.is_multiplicative ? 1 : scales_.curvature);
-    gradient_.visit([&]<class Real>(std::span<Real> found) {
+    sums.visit([&]<class Real>(std::span<const Real> found) {
       const std::span<Real> kept = curvatures_.as<Real>();
       for (const Range& range : member_.window) {
         for (std::size_t k = range.begin; k < range.end; ++k)

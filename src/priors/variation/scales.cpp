@@ -118,26 +118,22 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
   const double digits = problem.description().precision == Precision::f32 ? 1e-5 : 1e-8;
   double values = 0;
   double mean_roughness = 0;
-  double level_square = 0;
   for (std::size_t image = 0; image < all.size(); ++image) {
     values += survey.all_sums[image * sums + count];
-    level_square += survey.mean(image, square) / static_cast<double>(all.size());
     mean_roughness += survey.mean(image, roughness) / static_cast<double>(all.size());
   }
   // Without a level the search begins as for noise of 1%, and walks from there.
   const double delta =
       problem.noise ? problem.noise->delta : 0.01 * (problem.data_norm > 0 ? problem.data_norm : 1);
   const double sigma = delta / std::sqrt(values);
-  const double ratio = problem.noise ? problem.noise->misfit_ratio : 1;
-  const double typical_level = std::sqrt(level_square);
-  // Both were measured on the whole. A slice's noise goes with its roughness, and the model's error
-  // with its signal.
+  // That is the level of the whole; a slice's own goes with its roughness.
   for (std::size_t image = 0; image < all.size(); ++image) {
     const double own_roughness = survey.mean(image, roughness);
-    const double own_level = std::sqrt(survey.mean(image, square));
     const double known = sigma * (own_roughness > 0 ? own_roughness / mean_roughness : 1);
     const double model =
-        sigma * std::sqrt(ratio * ratio - 1) * (own_level > 0 ? own_level / typical_level : 0);
+        problem.structure.model_errors.empty()
+            ? 0
+            : sigma * problem.structure.model_errors[image] * survey.mean(image, root_weight);
     const bool is_empty = survey.all_sums[image * sums + count] == 0;
     const double root = is_empty ? 1 : survey.mean(image, root_weight);
     all[image] = {

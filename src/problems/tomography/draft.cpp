@@ -8,6 +8,13 @@
 #include "tomography/tuning.hpp"
 
 namespace psgd {
+namespace {
+
+/// An edge's spectrum falls like 1 / f³. What lies beyond the finest detail, and so beyond any
+/// image on this grid, is then a quarter of the power that is seen there.
+double model_variance(double finest, double noise) { return 0.25 * std::max(0.0, finest - noise); }
+
+}  // namespace
 
 void TomographyDraft::set_data(std::size_t i, std::span<const double> y) {
   copy(view_of(y), shard.views.values[shard.views.extent(i)]);
@@ -37,10 +44,7 @@ std::optional<Draft::Misfit> TomographyDraft::estimate_misfit(Collective& collec
         finest_power(sample_[k], shard.views.detectors) / static_cast<double>(sample_.size());
   }
   collective.reduce(variances);
-  // An edge's spectrum falls like 1 / f³. What lies beyond the finest detail, and so beyond any
-  // image on this grid, is then a quarter of the power that is seen there.
-  return misfit_ = {std::sqrt(variances[0]),
-                    std::sqrt(0.25 * std::max(0.0, variances[1] - variances[0]))};
+  return misfit_ = {std::sqrt(variances[0]), std::sqrt(model_variance(variances[1], variances[0]))};
 }
 
 void TomographyDraft::tune(std::optional<PriorTraits> prior) {
@@ -49,28 +53,60 @@ void TomographyDraft::tune(std::optional<PriorTraits> prior) {
     mean_gain_ = shard.set_ramp(*ramp);
 }
 
-// The model's own error does not fall with more photons, so it limits how much a ray can count.
-void TomographyDraft::weigh_counts(Collective& collective) {
-  const Misfit misfit = *estimate_misfit(collective);
-  std::array<double, 2> sum_and_count{};
-  std::vector<double> variances(shard.views.detectors);
-  for (std::size_t i = 0; i < shard.size(); ++i) {
-    shard.count_variances(i, variances);
-    sum_and_count[0] += std::reduce(variances.begin(), variances.end());
-    sum_and_count[1] += used_values(i);
-  }
-  collective.reduce(sum_and_count);
-  const double share =
-      misfit.noise > 0 ? std::pow(misfit.noise / std::hypot(misfit.noise, misfit.model), 2) : 0;
-  shard.variance = {share * sum_and_count[1] / sum_and_count[0], 1 - share};
-  problem.notes.emplace_back("each ray is weighted by the photons that got through");
+std::vector<double> TomographyDraft::slice_means(const std::function<double(std::size_t)>& of_view,
+                                                 Collective& collective) const {
+  const Views& views = shard.views;
+  std::vector<double> means(views.slices);
+  for (std::size_t i = 0; i < shard.size(); ++i)
+    means[views.places[i].slice] += of_view(i) / static_cast<double>(views.views);
+  collective.reduce(means);
+  return means;
+}
+
+std::vector<double> TomographyDraft::scale_counts(Collective& collective) {
+  std::vector<double> values(shard.views.detectors);
+  std::vector<double> means = slice_means(
+      [&](std::size_t i) {
+        shard.count_variances(i, values);
+        return std::reduce(values.begin(), values.end()) / std::max(1.0, used_values(i));
+      },
+      collective);
+  // The noise was estimated on these.
+  const std::set<std::size_t> sampled = shard.views.sampled_slices();
+  double mean = 0;
+  for (const std::size_t slice : sampled)
+    mean += means[slice] / static_cast<double>(sampled.size());
+  shard.count_unit = mean > 0 ? 1 / mean : 1;
+  for (double& own : means) own *= shard.count_unit;
+  return means;
 }
 
 void TomographyDraft::prepare_for_penalty(Collective& collective) {
   const NoiseModel model = options_.noise_model;
   const bool counts =
       model == NoiseModel::counts || (model == NoiseModel::automatic && is_from_counts);
-  if (counts) weigh_counts(collective);
+  const bool is_estimated = misfit_.has_value();
+  const Misfit misfit = *estimate_misfit(collective);
+  const double noise = misfit.noise * misfit.noise;
+  const std::vector<double> shares =
+      counts ? scale_counts(collective) : std::vector(shard.views.slices, 1.0);
+  std::vector<double> model_errors = slice_means(
+      [&](std::size_t i) {
+        return finest_power(to_doubles(shard.views.values[shard.views.extent(i)]),
+                            shard.views.detectors);
+      },
+      collective);
+  // The model's own error does not fall with more photons, so it limits how much a ray can count.
+  const double total = noise + misfit.model * misfit.model;
+  for (std::size_t slice = 0; slice < shares.size(); ++slice) {
+    const double variance = model_variance(model_errors[slice], noise * shares[slice]);
+    if (counts && noise > 0) shard.model_variances.push_back(variance / total);
+    model_errors[slice] = is_estimated && noise > 0 ? std::sqrt(variance / noise) : 0;
+  }
+  if (!shard.model_variances.empty()) {
+    shard.count_unit *= noise / total;
+    problem.notes.emplace_back("each ray is weighted by the photons that got through");
+  }
   problem.facts["noise_model"] = counts ? "counts" : "constant";
   const Geometry& scan = shard.geometry;
   const auto views = static_cast<double>(shard.views.views);
@@ -81,6 +117,7 @@ void TomographyDraft::prepare_for_penalty(Collective& collective) {
       .batches = shard.views.batches,
       .is_linear = true,
       .norms = {{views * scan.view_norm_square(), column_square}},
+      .model_errors = std::move(model_errors),
       // The projector interpolates, so a lone ray would be foretold by its neighbours' streaks.
       .held_out_run = 2};
   for (std::size_t i = 0; i < shard.size(); ++i)

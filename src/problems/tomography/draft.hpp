@@ -25,7 +25,11 @@ class TomographyDraft final : public DraftOf<TomographyShard> {
   bool is_from_counts = false;
 
  private:
-  void weigh_counts(Collective& collective);
+  /// For each slice, the mean over its views of what `of_view` gives.
+  std::vector<double> slice_means(const std::function<double(std::size_t)>& of_view,
+                                  Collective& collective) const;
+  /// Returns the variance of each slice's noise, over the estimated one.
+  std::vector<double> scale_counts(Collective& collective);
 
   TomographyOptions options_;
   std::vector<Sinogram> sample_;

@@ -161,9 +161,12 @@ void TomographyShard::count_variances(std::size_t i, std::span<double> out) cons
 }
 
 void TomographyShard::weights(std::size_t i, std::span<double> out) const {
-  std::ranges::fill(out, 0);
-  if (variance.counted > 0) count_variances(i, out);
-  for (double& value : out) value = 1 / (variance.counted * value + variance.constant);
+  std::ranges::fill(out, 1);
+  if (!model_variances.empty()) {
+    count_variances(i, out);
+    for (double& value : out)
+      value = 1 / (count_unit * value + model_variances[views.places[i].slice]);
+  }
   leave_out(i, out);
 }
 

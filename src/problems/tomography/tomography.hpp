@@ -36,11 +36,10 @@ class TomographyShard final : public Shard {
 
   const Geometry geometry;
   Views views;
-  /// A value's variance, over the mean of all, is `counted` × its count variance + `constant`.
-  struct {
-    double counted = 0;
-    double constant = 1;
-  } variance;
+  /// Empty unless the values are weighted. A value's variance, over the mean of all, is
+  /// `count_unit` × its count variance + that of its slice's model error.
+  std::vector<double> model_variances;
+  double count_unit = 0;
   std::vector<double> gains;  ///< by frequency; empty without a ramp
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numbers>
-#include <set>
 
 namespace psgd {
 
@@ -44,7 +43,7 @@ Views::Views(std::size_t slice_count, const std::vector<double>& angles, std::si
 
 std::vector<Sinogram> Views::sample(Collective& collective) const {
   std::vector<Sinogram> sinograms;
-  for (const std::size_t slice : std::set{slices / 4, slices / 2, 3 * slices / 4}) {
+  for (const std::size_t slice : sampled_slices()) {
     Sinogram& sinogram = sinograms.emplace_back(views * detectors);
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (places[i].slice == slice)

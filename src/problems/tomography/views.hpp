@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/collective.hpp"
@@ -37,7 +38,11 @@ struct Views {
 
   [[nodiscard]] Range extent(std::size_t i) const { return {i * detectors, (i + 1) * detectors}; }
 
-  /// A few slices from across the stack, whole and on every rank.
+  /// A few from across the stack.
+  [[nodiscard]] std::set<std::size_t> sampled_slices() const {
+    return {slices / 4, slices / 2, 3 * slices / 4};
+  }
+  /// Those slices, whole and on every rank.
   [[nodiscard]] std::vector<Sinogram> sample(Collective& collective) const;
 };
 
