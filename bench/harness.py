@@ -27,7 +27,9 @@ def write_job(job: Job) -> str:
     for key, array in arrays.items():
         np.save(f"{key}.npy", array)
     job = {**job, **{key: f"{key}.npy" for key in arrays}}
-    lines = [f"{key} = {json.dumps(value, default=str)}\n" for key, value in job.items()]
+    tables = {key: value for key, value in job.items() if isinstance(value, dict)}
+    job |= {f"{key}.{inner}": item for key in tables for inner, item in tables[key].items()}
+    lines = [f"{key} = {json.dumps(job[key], default=str)}\n" for key in job if key not in tables]
     Path("job.toml").write_text("".join(lines))
     return "job.toml"
 

@@ -163,7 +163,8 @@ def stack() -> Table:
     solve({**shape, "problem.matrix": "A.mtx", "problem.rhs": "b.npy", "stop.steps": 0})
     subprocess.run(["mv", "out/x.tif", "y.tif"], check=True)
     for source, every in [("y.h5", "60s"), ("y.tif", "60s"), ("y.h5", "2s")]:
-        job = {**SCAN, "problem.data": source, "stop.epochs": 1, "output.checkpoint_every": every}
+        job = {**PLAIN_SCAN, "problem.data": source, "stop.epochs": 1.2}
+        job["output.checkpoint_every"] = every
         server, *workers = peak_memory(solve(job, 9))
         sizes = [max(workers), server]
         yield [f"{source}, a checkpoint every {every}", *(f"{size / 1e6:.0f} MB" for size in sizes)]

@@ -40,28 +40,37 @@ def methods() -> Table:
         ]
 
 
+PRIORS = {name: {"prior.kind": name} for name in ("none", "tv", "relu", "unet")}
+
+
+def draw_priors() -> None:
+    """The picture of docs/priors.md."""
+    images = []
+    for keys in PRIORS.values():
+        solve({**shipped("phantom.toml"), **keys})
+        images.append(result_array("x"))
+    strip = np.hstack(images).repeat(2, 0).repeat(2, 1) / 0.6
+    skimage.io.imsave(ROOT / "build/priors.png", (255 * strip.clip(0, 1)).astype("u1"))
+
+
 def priors() -> Table:
-    """On scenes of the gallery's unseen half. Leaves the picture of docs/priors.md in build/."""
-    relu, unet = {"prior.kind": "relu"}, {"prior.kind": "unet"}
-    kinds: dict[str, Job] = {"none": {"prior.kind": "none"}, "tv": {}, "relu": relu, "unet": unet}
-    yield ["PSNR in dB, and time", *(f"`{name}`" for name in kinds), "`unet` in a subspace"]
+    """On scenes of the gallery's unseen half."""
+    draw_priors()
+    unet = PRIORS["unet"]
+    yield ["PSNR in dB, and time", *(f"`{name}`" for name in PRIORS), "`unet` in a subspace"]
     for name in COMPARED:
         scene = UNSEEN[name]()
-        jobs = [scene.job | keys for keys in kinds.values()]
+        jobs = [scene.job | keys for keys in PRIORS.values()]
         if "scan" in name:
             Path("ellipses.h5").unlink(missing_ok=True)
             command = ["pretrain", write_job(scene.job | unet), "-o", "ellipses.h5"]
             subprocess.run([BIN / "psgd_mpi", *command], check=True, capture_output=True)
             jobs.append(scene.job | unet | {"prior.subspace": "ellipses.h5"})
-        cells, images = [], []
+        cells = []
         for job in jobs:
             seconds = solve(job)["seconds"]["solve"]
-            images.append(result_array("x"))
-            cells.append(f"{scene.psnr(images[-1]):.1f}, {duration(seconds)}")
+            cells.append(f"{scene.psnr(result_array('x')):.1f}, {duration(seconds)}")
         yield [name, *cells, *[""] * (5 - len(cells))]
-        if name == COMPARED[0]:
-            strip = np.hstack(images[:4]).repeat(2, 0).repeat(2, 1) / 1.15
-            skimage.io.imsave(ROOT / "build/priors.png", (255 * strip.clip(0, 1)).astype("u1"))
 
 
 def rates() -> Table:

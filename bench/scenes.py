@@ -31,8 +31,8 @@ class Scene:
 
     def psnr(self, x: Array) -> float:
         """Of a result, or of an unknown that reaches beyond it."""
-        margins = [(own - 1 - (size - 1)) // 2 for own, size in zip(x.shape, self.truth.shape)]
-        x = x[tuple(slice(k, k + size) for k, size in zip(margins, self.truth.shape))]
+        margins = np.subtract(x.shape, self.truth.shape) // 2
+        x = x[tuple(map(slice, margins, margins + self.truth.shape))]
         inner = np.s_[20:-20, 20:-20] if self.slack else ...
         shifts = range(-self.slack, self.slack + 1)
         errors = ((np.roll(x, (i, j), (0, 1)) - self.truth)[inner] for i in shifts for j in shifts)

@@ -164,7 +164,7 @@ TEST(Search, FindsTheBestWeightFromAboveAndFromBelow) {
 TEST(Search, GivesATieToTheRoundingOnlyInASmoothImage) {
   for (const double density : {0.05, 0.5}) {
     const Candidate found = outcome([&](const Candidate& own) {
-      return Quality{parabola(own, 2), 1, 0.1, density};
+      return Quality{std::pow(parabola(own, 2), 0.1), 1, 0.1, density};
     });
     EXPECT_EQ(found.penalty.rounding > 0, density == 0.5);
   }

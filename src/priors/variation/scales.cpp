@@ -113,7 +113,8 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
                                    bool shares_searches, Collective& collective) {
   const Survey survey = survey_data(problem, collective);
   std::vector<Scales> all(problem.structure.images);
-  const auto pixels = static_cast<double>(problem.description().unknowns / all.size());
+  const auto pixels =
+      static_cast<double>(problem.description().unknowns) / static_cast<double>(all.size());
   // The tolerances of the plain methods.
   const double digits = problem.description().precision == Precision::f32 ? 1e-5 : 1e-8;
   double values = 0;

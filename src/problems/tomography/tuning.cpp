@@ -11,6 +11,10 @@ namespace {
 
 using std::numbers::pi;
 
+/// What the steps are meant to fit should get a few turns, so that later views can mend earlier
+/// ones.
+constexpr double passes = 4;
+
 /// Where the signal sinks into the misfit, which is given as a part of the data's norm. A disc that
 /// fills the detector has 4 / (π⁴ f³) of its projection's power at f, and so, roughly, has any
 /// object with edges. Noise is spread evenly, and views that overlap average it.
@@ -23,8 +27,7 @@ double last_useful_frequency(double views, double detectors, double misfit) {
 /// again. With a part ω of one, an epoch fits the frequencies up to ω views / π. The stopping rule
 /// looks once an epoch, so it should take a few to reach the last useful one.
 double part_of_projection(double views, double frequency) {
-  constexpr double epochs = 4;
-  return pi * frequency / (epochs * views);
+  return pi * frequency / (passes * views);
 }
 
 }  // namespace
@@ -45,17 +48,18 @@ std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorT
   if (!is_clean) defaults.max_step = part / scan.view_norm_square();
 
   // The ramp keeps views from repeating each other's work below its frequency, but brings in the
-  // noise sooner. So it parts all views if there is no noise to fear or a prior holds it back, and
-  // else only those that workers take at one time. A prior that is slow in detail needs it further.
-  double ramp = (is_clean || prior ? views : writers) / pi;
+  // noise sooner. So with noise it parts only the views that workers take at one time, and under a
+  // prior all of them, or more for one that is slow in detail. Without noise it parts those of one
+  // pass over the coarse shapes, of which an epoch should make a few.
+  double ramp = (prior ? views : is_clean ? views / passes : writers) / pi;
   if (prior && prior->is_slow_in_detail) ramp = views;
   // The projector's interpolation passes less and less above half of the detector's band, so a
   // ramp beyond that would only slow the rest.
   ramp = std::min(ramp, detectors / 4);
 
-  // The views that are under way at once do not know of each other. Together they may fit the
-  // ramp's frequency once, but be no more than the part of an epoch that the rule above allows.
-  const double under_way = std::min(pi * ramp / std::min(part, 1.0), views / 4);
+  // The views that are under way at once do not know of each other. Together they may do one
+  // turn's work at the ramp's frequency, and be no more than one turn's part of the views.
+  const double under_way = std::min(pi * ramp / (is_clean ? passes : part), views / passes);
   defaults.local_steps =
       static_cast<std::size_t>(writers == 1 ? views : std::max(1.0, under_way / writers));
   return ramp > 1 ? std::optional(ramp) : std::nullopt;
