@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import shutil
-from lab import BUILD, ROOT, Result, plugin
+from lab import BUILD, ROOT, Result, plugin, to_toml
 
 MIDWAY = ROOT / "tests/support/format_1_midway"
 
@@ -57,8 +57,15 @@ def test_a_run_stopped_midway_in_format_1_finishes(lab, name):
         assert stored.job["method"].items() <= resumed.job["method"].items()
     assert stored.job["problem"].items() <= resumed.job["problem"].items()
     begun_with = ["method.name=psgd", "method.safeguard=false"] if name == "linear" else []
-    if name in ("deblur", "tomography"):
-        begun_with = ["prior.kind=none"]
+    if name in ("deblur", "tomography", "prior"):
+        # Their defaults have changed since, and the resumed run keeps its own.
+        kept_keys = ("name", "max_step", "local_steps", "ramp", "boundary", "lower")
+        begun_with = [
+            f"{section}.{key}={to_toml(value)}"
+            for section in ("problem", "method", "parallel")
+            for key, value in stored.job[section].items()
+            if key in kept_keys
+        ]
     whole = lab.run(f"{name}.toml", *begun_with, out="whole", expect=None)
     assert (resumed["stop_reason"], resumed["verdict"]) == (whole["stop_reason"], whole["verdict"])
     if name == "network":  # its workers are asynchronous, so no two runs take the same steps
