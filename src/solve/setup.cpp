@@ -36,12 +36,9 @@ void note_dialects(const Job& job, Problem& problem) {
   }
 }
 
-}  // namespace
-
-std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
-                                      const Catalog& catalog) {
+std::unique_ptr<Draft> load_under(const Prior* prior, Choices& choices, Collective& collective,
+                                  const Catalog& catalog) {
   const Job& job = choices.job;
-  const Prior* prior = choose_prior(choices, catalog);
   auto draft = catalog.kind(job.kind()).load(choices, collective);
   Problem& problem = draft->problem;
   if (collective.is_root) note_dialects(job, problem);
@@ -65,10 +62,18 @@ std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
   return draft;
 }
 
+}  // namespace
+
+std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
+                                      const Catalog& catalog) {
+  return load_under(choose_prior(choices, catalog), choices, collective, catalog);
+}
+
 Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
   Choices choices(job);
   if (!job.given("parallel.threads")) choices.count("parallel.workers", collective.share.count);
-  Setup setup{.problem = std::move(load_equations(choices, collective, catalog)->problem)};
+  const Prior* prior = choose_prior(choices, catalog);
+  Setup setup{.problem = std::move(load_under(prior, choices, collective, catalog)->problem)};
   Problem& problem = setup.problem;
   Settings& settings = setup.settings;
   settings.shard_sizes =
@@ -76,7 +81,7 @@ Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
                                                      : std::vector{problem.shard->size()});
   const auto equations = problem.shard;
   naming_the_equation(*equations, [&] {
-    if (const Prior* prior = choose_prior(choices, catalog)) {
+    if (prior != nullptr) {
       prior->apply(choices, problem, collective);
       problem.facts["prior.kind"] = prior->name;
     }

@@ -49,7 +49,7 @@ double residual_scale(const Problem& problem, Collective& collective) {
 
 void read_tolerance(Choices& choices, const Problem& problem, bool stops_itself,
                     Collective& collective, StopRules& stop) {
-  const double usual = problem.description().precision == Precision::f32 ? 1e-5 : 1e-8;
+  const double usual = problem.description().rounding_part();
   const bool seeks_exact =
       !problem.noise && !problem.defaults.ends_by_budget && !choices.job.is_off("stop.tolerance");
   const auto tolerance = choices.switchable(

@@ -30,6 +30,9 @@ struct Description {
   /// Whether a routine evaluation estimates the residual from a sample of the equations.
   bool samples_residual = false;
 
+  /// The part of the data's size below which a residual is mostly rounding.
+  [[nodiscard]] double rounding_part() const { return precision == Precision::f32 ? 1e-5 : 1e-8; }
+
   [[nodiscard]] Shape result_shape() const { return frame ? shape_of(frame->box) : shape; }
   /// An unknown from values that fill the result.
   [[nodiscard]] Vector extended(Vector values) const {

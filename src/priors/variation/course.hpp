@@ -33,7 +33,7 @@ class Course {
   void approach_given_weight();
 
   [[nodiscard]] Leg next_leg(std::uint64_t most_epochs) const;
-  /// `reports` and `payloads` are those of the part's members. Returns false if the workers' state
+  /// `sum` and `payloads` are from the part's members. Returns false if the workers' state
   /// is no longer the one from which to go on.
   bool take_leg(const Leg& leg, const LegReport& sum, const std::vector<Payload>& payloads);
 

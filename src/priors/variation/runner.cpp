@@ -148,8 +148,8 @@ class Window {
     return sums;
   }
 
-  ///  A pixel that the equations hardly see would take huge
-  /// steps; it gets those of one that is seen in part.
+  /// A pixel that the equations hardly see would take huge steps; it gets those of one that is seen
+  /// in part.
   void set_curvatures(View sums) {
     constexpr double hardly = 0.125;
     const double least = hardly * (leg_.is_multiplicative ? 1 : scales_.least_curvature);

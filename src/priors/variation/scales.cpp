@@ -115,8 +115,7 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
   std::vector<Scales> all(problem.structure.images);
   const auto pixels =
       static_cast<double>(problem.description().unknowns) / static_cast<double>(all.size());
-  // The tolerances of the plain methods.
-  const double digits = problem.description().precision == Precision::f32 ? 1e-5 : 1e-8;
+  const double digits = problem.description().rounding_part();
   double values = 0;
   double mean_roughness = 0;
   for (std::size_t image = 0; image < all.size(); ++image) {

@@ -21,8 +21,8 @@ struct Quality {
   double score = 0;   ///< the error at the held-out values
   double misfit = 0;  ///< that at the others
   double slope = 0;   ///< the mean length of its gradient
-  double density =
-      0;  ///< the square of that over the mean square: the share of pixels with a slope
+  /// The square of that over the mean square: the share of pixels with a slope.
+  double density = 0;
 
   /// Noise that neighbours share can be predicted too, so a good score does not prove that an image
   /// is free of it. A fit well below both the noise level and its own score has taken it in.

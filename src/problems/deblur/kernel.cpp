@@ -36,51 +36,45 @@ bool wraps_around(const std::vector<double>& profile) {
   return std::min(profile.front(), profile.back()) > std::max(0.01 * peak, 2 * middle);
 }
 
-/// The box of `shape` that begins at `first`, and goes on at index 0 beyond an edge.
-Array part_of(const Array& kernel, const Shape& first, const Shape& shape) {
+/// For each axis, `keep` picks a range from which of its indices hold more than rounding. It goes
+/// on at index 0 beyond the edge.
+Array part_of(const Array& kernel, Range (*keep)(const std::vector<bool>& is_used)) {
+  Box box;
+  for (const std::size_t axis : {0, 1, 2}) {
+    const std::vector<double> profile = profile_of(kernel, axis);
+    const double least = negligible * std::ranges::max(profile);
+    std::vector<bool> is_used(profile.size());
+    for (std::size_t k = 0; k < profile.size(); ++k) is_used[k] = profile[k] > least;
+    box.push_back(keep(is_used));
+  }
+  const Shape shape = shape_of(box);
   Array part{shape, Vector(Precision::f64, element_count(shape))};
   for (std::size_t k = 0; k < part.values.size(); ++k) {
     std::size_t at = 0;
     for (std::size_t axis = 0; axis < 3; ++axis)
       at = at * kernel.shape[axis] +
-           (first[axis] + indices_of(k, shape).at(axis)) % kernel.shape[axis];
+           (box[axis].begin + indices_of(k, shape).at(axis)) % kernel.shape[axis];
     part.values.as<double>()[k] = kernel.values.as<double>()[at];
   }
   return part;
 }
 
 /// Moves index 0 to the centre, and leaves out the margin that holds only rounding.
-Array centred(const Array& kernel) {
-  Shape first;
-  Shape shape;
-  for (const std::size_t axis : {0, 1, 2}) {
-    const std::vector<double> profile = profile_of(kernel, axis);
-    const double least = negligible * std::ranges::max(profile);
-    std::size_t reach = 0;
-    for (std::size_t k = 1; 2 * k < profile.size(); ++k) {
-      if (std::max(profile[k], profile[profile.size() - k]) > least) reach = k;
-    }
-    first.push_back(profile.size() - reach);
-    shape.push_back(2 * reach + 1);
+Range centred(const std::vector<bool>& is_used) {
+  const std::size_t size = is_used.size();
+  std::size_t reach = 0;
+  for (std::size_t k = 1; 2 * k < size; ++k) {
+    if (is_used[k] || is_used[size - k]) reach = k;
   }
-  return part_of(kernel, first, shape);
+  return {size - reach, size + reach + 1};
 }
 
 /// Leaves out an empty margin, equally on both sides so that the centre stays.
-Array trimmed(const Array& kernel) {
-  Shape first;
-  Shape shape;
-  for (const std::size_t axis : {0, 1, 2}) {
-    const std::vector<double> profile = profile_of(kernel, axis);
-    const double least = negligible * std::ranges::max(profile);
-    std::size_t margin = 0;
-    while (2 * margin + 2 < profile.size() &&
-           std::max(profile[margin], profile[profile.size() - 1 - margin]) <= least)
-      ++margin;
-    first.push_back(margin);
-    shape.push_back(profile.size() - 2 * margin);
-  }
-  return part_of(kernel, first, shape);
+Range trimmed(const std::vector<bool>& is_used) {
+  Range kept{0, is_used.size()};
+  while (kept.size() > 2 && !is_used[kept.begin] && !is_used[kept.end - 1])
+    kept = {kept.begin + 1, kept.end - 1};
+  return kept;
 }
 
 Shape shape_of_kernel(const ArraySource& file, const Shape& image) {
@@ -123,7 +117,7 @@ Array read_kernel(const DeblurOptions& options, ArraySource* file, const Shape& 
     const std::span<const double> stored = kernel.values.as<double>();
     // A small kernel may also be that of a double image, or of shake that rests at both ends.
     if ((shape[0] == 1 || shape[0] == image[0]) && shape[1] == image[1] && shape[2] == image[2]) {
-      kernel = centred(kernel);
+      kernel = part_of(kernel, centred);
       notes.emplace_back(
           "the kernel wraps around its corners, as FFT codes store it, so it is centred");
     } else if (stored[0] >= std::ranges::max(stored)) {
@@ -135,7 +129,7 @@ Array read_kernel(const DeblurOptions& options, ArraySource* file, const Shape& 
     }
   }
   // Beyond an open boundary each row of the kernel costs one of unknowns.
-  if (options.boundary == Boundary::open) kernel = trimmed(kernel);
+  if (options.boundary == Boundary::open) kernel = part_of(kernel, trimmed);
   const std::span<const double> weights = kernel.values.as<double>();
   const double sum = std::reduce(weights.begin(), weights.end());
   if (std::abs(sum) <= 1e-9 * std::sqrt(squared_norm(kernel.values)))
