@@ -15,6 +15,7 @@ void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::si
                   description.precision == Precision::f32 ? "single" : "double"));
   for (const std::string& note : setup.problem.notes) say(note);
   for (const std::string& warning : setup.problem.warnings) say("warning: " + warning);
+  if (setup.problem.doubt) say("warning: " + *setup.problem.doubt);
   const double workers = static_cast<double>(std::max<std::size_t>(2, ranks) - 1);
   const double iterate = claimed_count({description.unknowns, bytes_of(description.precision)});
   const auto groups = static_cast<double>(setup.problem.shard->group_ends().size());

@@ -26,10 +26,17 @@ struct RunArguments {
   bool trace = false;
 };
 
+struct PreviewArguments {
+  std::string file;
+  std::optional<std::size_t> slice;
+  std::string centers;
+};
+
 /// Every rank calls it. The server's exit code, or its exception, stands for the run.
 ExitCode run_command(const RunArguments& arguments, const World& world);
 
 void check_command(const JobArguments& arguments, std::size_t ranks);
+void preview_command(const JobArguments& arguments, const PreviewArguments& wanted);
 void status_command(const std::string& folder);
 void stop_command(const std::string& folder);
 void report_command(const std::vector<std::string>& folders, const std::string& output);

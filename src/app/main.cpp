@@ -34,6 +34,7 @@ Exit codes: 0 finished, 2 bad input, 3 the solver failed, 4 finished but doubtfu
 struct CommandLine {
   CLI::App app{introduction, "psgd_mpi"};
   RunArguments run;
+  PreviewArguments wanted;
   std::vector<std::string> folders;
   std::string folder;
   std::string file;
@@ -59,6 +60,21 @@ struct CommandLine {
                 ->callback([this, action = std::move(action)] { subcommand = action; });
   }
 
+  void add_preview() {
+    CLI::App& preview =
+        add_command("preview", "Write one slice of a scan, by filtered back-projection",
+                    [this] { preview_command(run.job, wanted); });
+    add_job(preview)->required();
+    preview.add_option("-o,--output", wanted.file,
+                       "A .png or a .tif; by default the job's name with .preview.png");
+    preview.add_option("--slice", wanted.slice, "Of the file, from 0; by default the middle one")
+        ->check(CLI::Range(0, 1000000000));
+    preview
+        .add_option("--centers", wanted.centers,
+                    "A picture for each of these rotation centres; auto for some around the job's")
+        ->type_name("FROM:TO[:STEP]");
+  }
+
   CommandLine() {
     app.footer(closing)->require_subcommand(0, 1)->set_version_flag("--version",
                                                                     "psgd_mpi " PSGD_VERSION);
@@ -76,6 +92,7 @@ struct CommandLine {
     add_job(check)->required();
     check.add_option("--ranks", ranks, "The rank count to estimate the memory for")
         ->check(CLI::Range(1, 1000000));
+    add_preview();
     add_command("status", "Show the progress of a running, stopped or finished run",
                 [this] { status_command(folder); })
         .add_option("DIR", folder, "The output folder")

@@ -31,7 +31,7 @@ std::optional<StopReason> Supervisor::tick(const Run& run) {
   if (now < next_look_) return std::nullopt;
   next_look_ = now + 0.05;
   writer_.is_idle();  // a failed write ends the run now
-  if (line_) line_->update(state);
+  if (line_) line_->update(state, run.forecast());
   if (options_.trace) trace_.flush();
   const bool is_writing =
       writing_progress_.valid() &&

@@ -52,6 +52,7 @@ class Server final : private Dispatcher {
   Outcome conclude();
 
   [[nodiscard]] StateGroup algorithm_state() const;
+  [[nodiscard]] std::optional<double> forecast() const { return algorithm_->forecast(); }
   void describe(Facts& facts) const { algorithm_->describe(facts); }
 
  private:

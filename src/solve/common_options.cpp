@@ -17,15 +17,15 @@ std::vector<Option> common_options(const CatalogNames& names) {
     {"problem.lower", number | file | off | list, {}, with_infinity, "(none, or the kind's)", "One lower bound, or one for each unknown, with `-inf` for none."},
     {"problem.upper", number | file | off | list, {}, with_infinity, "(none, or the kind's)", "The same from above."},
 
-    {"prior.kind", 0, names.priors, any, "(in imaging tv, unless the job chooses a method, a key of its steps, `stop.discrepancy` or `a_priori`; else none)", "Total variation, or an untrained network that generates the unknown.", names.inverse_kinds},
+    {"prior.kind", 0, names.priors, any, "(in imaging tv, unless the job chooses a method, a key of its steps, `stop.discrepancy` or `a_priori`; else none)", "Total variation, or an untrained network that generates the unknown.", "", names.inverse_kinds},
 
     {"noise.delta", number | file | list, {}, from_zero, "", "The norm of all the noise, or one norm for each equation. 0 says that the data is exact."},
     {"noise.sigma", number, {}, from_zero, "", "The standard deviation of one value."},
     {"noise.relative", number, {}, below_one, "", "The norm of the noise over the norm of the data."},
-    {"noise.estimate", flag, {}, any, "(in imaging true, unless a level is given)", "Estimate the level from the data.", names.estimating_kinds},
+    {"noise.estimate", flag, {}, any, "(in imaging true, unless a level is given)", "Estimate the level from the data.", "", names.estimating_kinds},
 
-    {"simulate.noise", number, {}, from_zero, "", "Make the data from `truth`, with Gaussian noise of this relative norm.", names.inverse_kinds},
-    {"simulate.seed", integer, {}, from_zero, "(0)", "Of that noise.", names.inverse_kinds},
+    {"simulate.noise", number, {}, from_zero, "", "Make the data from `truth`, with Gaussian noise of this relative norm.", "", names.inverse_kinds},
+    {"simulate.seed", integer, {}, from_zero, "(0)", "Of that noise.", "", names.inverse_kinds},
 
     {"method.name", 0, names.methods, any, "(auto; psgd if the job sets `theta`, `gamma`, `max_step`, `safeguard`, `sampling`, `average` or `stop.a_priori`)", "The method. `auto` chooses by the problem, and says why."},
     {"method.seed", integer, {}, from_zero, "0", "Of the sampling, the start and the split."},

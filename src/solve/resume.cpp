@@ -35,6 +35,16 @@ void require_same_job(const Checkpoint& stored, const Job& job, const Identity& 
 std::string kept_defaults(const Checkpoint& stored, std::size_t workers, const Catalog& catalog) {
   const bool has_algorithm = catalog.has_method(stored.algorithm);
   Values values = stored_job(stored);
+  // A job that has none of these keys is older than all of them.
+  Values former;
+  for (const Option& option :
+       catalog.kind(std::get<std::string>(values.at("problem.kind").items.at(0))).options) {
+    if (!option.former.empty())
+      former.merge(
+          parse_toml(fmt::format("{} = {}", option.key, option.former), "the stored job", {}));
+  }
+  if (std::ranges::none_of(former, [&](const auto& entry) { return values.contains(entry.first); }))
+    values.merge(former);
   std::erase_if(values, [&](const auto& entry) {
     const std::string& key = entry.first;
     if (stored.identity.contains(key)) return true;  // the user wrote it

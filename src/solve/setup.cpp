@@ -69,6 +69,21 @@ std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
   return load_under(choose_prior(choices, catalog), choices, collective, catalog);
 }
 
+std::unique_ptr<Draft> load_for_preview(Choices& choices, Collective& collective,
+                                        std::optional<std::size_t> slice) {
+  const Job& job = choices.job;
+  const Kind& kind = Catalog::standard().kind(job.kind());
+  if (!kind.load_for_preview)
+    throw job.error_at("problem.kind",
+                       "only a scan has a preview; run this job with a small stop.epochs instead");
+  auto draft = kind.load_for_preview(choices, collective, slice);
+  if (job.given("simulate")) {
+    draft->problem.truth = read_truth(job, draft->description);
+    simulate_data(choices, *draft, collective);
+  }
+  return draft;
+}
+
 Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
   Choices choices(job);
   if (!job.given("parallel.threads")) choices.count("parallel.workers", collective.share.count);

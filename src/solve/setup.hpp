@@ -25,4 +25,8 @@ Setup set_up_alone(const Job& job, const Catalog& catalog = Catalog::standard())
 std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
                                       const Catalog& catalog = Catalog::standard());
 
+/// Only as much as `Draft::preview` needs.
+std::unique_ptr<Draft> load_for_preview(Choices& choices, Collective& collective,
+                                        std::optional<std::size_t> slice);
+
 }  // namespace psgd

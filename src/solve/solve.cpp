@@ -43,6 +43,7 @@ class ServerRun final : public Run {
                                context.runtime->describe(), instruction_set_name()));
     for (const std::string& line : setup.problem.notes) observer_.note(line);
     for (const std::string& line : setup.problem.warnings) observer_.note("warning: " + line);
+    if (setup.problem.doubt) observer_.note("warning: " + *setup.problem.doubt);
     StateGroup saved;
     if (context.resume) {
       for (const std::string& line : take_over(*context.resume, setup, context.resume_place))
@@ -83,6 +84,8 @@ class ServerRun final : public Run {
 
   [[nodiscard]] const RunState& state() const override { return state_; }
   [[nodiscard]] const Settings& settings() const override { return setup_.settings; }
+
+  [[nodiscard]] std::optional<double> forecast() const override { return server_->forecast(); }
 
   [[nodiscard]] Summary progress() const override {
     Summary summary = facts_;

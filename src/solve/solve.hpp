@@ -14,6 +14,8 @@ class Run {
   virtual ~Run() = default;
   [[nodiscard]] virtual const RunState& state() const = 0;
   [[nodiscard]] virtual const Settings& settings() const = 0;
+  /// The steps that are likely to be left.
+  [[nodiscard]] virtual std::optional<double> forecast() const = 0;
   /// The summary so far.
   [[nodiscard]] virtual Summary progress() const = 0;
   /// A copy from which `solve` can go on.

@@ -105,7 +105,8 @@ Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
                  .x = problem.result(outcome.returned.x, total)},
                 reason,
                 ending.verdict};
-  result.attachments = problem.presenter->attachments(result.x.values, total);
+  result.attachments =
+      problem.presenter->attachments(problem.unknown(outcome.returned.x, total).values, total);
   result.attachments.arrays.insert(outcome.attachments.arrays.begin(),
                                    outcome.attachments.arrays.end());
   attach_truth(problem, result.attachments);

@@ -20,6 +20,7 @@ class Judge {
 
   [[nodiscard]] Ending ending() const {
     if (is_interruption(reason_)) return as(unfinished, "");
+    if (problem_.doubt) return as(doubtful, *problem_.doubt);
     if (outcome_.returns_start) return at_start();
     if (reason_ == StopReason::converged && outcome_.ending && outcome_.ending->verdict == solved)
       return at_convergence(outcome_.ending->evidence);
@@ -54,6 +55,7 @@ class Judge {
     if (is_named_)
       return "this method may be too slow here, or no x fits the data; method.name = \"auto\" "
              "finds a least-squares solution";
+    if (!problem_.usual_causes.empty()) return problem_.usual_causes;
     if (problem_.noise)
       return "the noise may exceed the level, or the model does not describe the data; check both";
     return problem_.defaults.is_fit()

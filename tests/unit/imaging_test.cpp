@@ -2,8 +2,8 @@
 #include <numbers>
 
 #include "numerics/phantom.hpp"
+#include "projection/projector.hpp"
 #include "support/checks.hpp"
-#include "tomography/projector.hpp"
 
 namespace psgd {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "problem/problem.hpp"
 #include "protocol/transport.hpp"
-#include "run/settings.hpp"
+#include "run/forecast.hpp"
 #include "run/state_archive.hpp"
 
 // An algorithm has two halves: an `Algorithm` on the server, and a `TaskRunner` on each worker.
@@ -103,6 +103,11 @@ class Algorithm {
 
   /// Ends the run at the estimate by a test of its own. It must follow from the saved state.
   [[nodiscard]] virtual std::optional<Ending> ending() const { return std::nullopt; }
+
+  /// How many more steps it is likely to take; nothing while that cannot be told.
+  [[nodiscard]] virtual std::optional<double> forecast() const {
+    return steps_left(state_, settings_);
+  }
 
   /// Add to the run's summary, and to its result.
   virtual void describe(Facts& /*facts*/) const {}

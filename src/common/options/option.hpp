@@ -55,6 +55,9 @@ struct Option {
   /// TOML, or words in brackets where the default depends on the problem, or empty.
   std::string_view fallback;
   std::string_view help;
+  /// TOML, for a key whose default changes the equations: what a run means that was stored before
+  /// the key existed.
+  std::string_view former;
   std::vector<std::string> kinds;  ///< that take it; empty for all. The catalog fills this in
 
   [[nodiscard]] bool applies_to(std::string_view kind) const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "problem/frame.hpp"
+#include "numerics/frame.hpp"
 
 namespace psgd {
 

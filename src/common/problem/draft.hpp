@@ -31,6 +31,11 @@ class Draft {
   virtual void set_data(std::size_t /*i*/, std::span<const double> /*y*/) {
     throw input_error("this kind of problem cannot simulate its data; remove [simulate]");
   }
+  /// In place of all that follows: a quick image for each centre of rotation, as pages.
+  [[nodiscard]] virtual Array preview(const std::vector<double>& /*centers*/,
+                                      Collective& /*collective*/) const {
+    return {};
+  }
   /// The data is final.
   virtual void study_data(Collective& /*collective*/) {}
 

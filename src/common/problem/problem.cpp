@@ -2,8 +2,13 @@
 
 namespace psgd {
 
+Payload Problem::unknown(Payload x, const Measurement& total) const {
+  auto own = presenter->result(total);
+  return own ? Payload(std::move(*own)) : std::move(x);
+}
+
 Payload Problem::result(Payload x, const Measurement& total) const {
-  if (auto own = presenter->result(total)) x = Payload(std::move(*own));
+  x = unknown(std::move(x), total);
   return description().frame ? Payload(description().frame->cropped(x.values)) : x;
 }
 

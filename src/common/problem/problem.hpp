@@ -27,7 +27,7 @@ class Presenter {
   [[nodiscard]] virtual std::optional<Vector> result(const Measurement& /*total*/) const {
     return std::nullopt;
   }
-  /// What is stored beside the result.
+  /// What is stored beside the result, from all of the unknown, also beyond its frame.
   [[nodiscard]] virtual Attachments attachments(View /*result*/,
                                                 const Measurement& /*total*/) const {
     return {};
@@ -65,7 +65,14 @@ struct Problem {
   std::vector<std::string> notes;     ///< printed after loading
   std::vector<std::string> warnings;  ///< printed after loading, and again with the result
 
+  /// Why the result will be doubtful however well the run goes, with the remedy. Only on the root.
+  std::optional<std::string> doubt;
+  /// What to suspect if the residual stays large; empty unless the kind knows better than all.
+  std::string usual_causes;
+
   [[nodiscard]] const Description& description() const { return shard->description; }
+  /// The unknown that an iterate stands for.
+  [[nodiscard]] Payload unknown(Payload x, const Measurement& total) const;
   /// What the user gets for an iterate, at which the workers measured `total`.
   [[nodiscard]] Payload result(Payload x, const Measurement& total) const;
   /// Empty for exact data.

@@ -40,9 +40,12 @@ bool StopRules::still_ends(StopReason reason, std::uint64_t steps) const {
 
 bool StopRules::has_stalled(Low& progress, std::uint64_t step, double loss) const {
   if (loss < (1 - least_progress) * progress.loss) progress = {loss, step};
-  const double allowed =
-      patience.value_or(std::max(least_patience, static_cast<double>(progress.step)));
-  return stalls && static_cast<double>(step - progress.step) >= allowed;
+  return stalls && static_cast<double>(step) >= step_of_stall(progress);
+}
+
+double StopRules::step_of_stall(const Low& progress) const {
+  const auto last = static_cast<double>(progress.step);
+  return last + patience.value_or(std::max(least_patience, last));
 }
 
 }  // namespace psgd

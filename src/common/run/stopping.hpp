@@ -76,6 +76,8 @@ struct StopRules {
   /// Whether what ended a run after `steps` would end it under these rules too.
   [[nodiscard]] bool still_ends(StopReason reason, std::uint64_t steps) const;
 
+  /// If there is no more progress.
+  [[nodiscard]] double step_of_stall(const Low& progress) const;
   /// Notes `loss` at `step`, and tells whether it has been too long without progress.
   bool has_stalled(Low& progress, std::uint64_t step, double loss) const;
 };

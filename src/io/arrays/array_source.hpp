@@ -64,6 +64,9 @@ std::optional<std::string> dialect_of(const Source& source);
 /// Whether this is an HDF5 file with the named dataset, or with a broken link in its place.
 bool has_dataset(const Source& source, const std::string& name);
 
+/// Those of an HDF5 file, with its broken links; none for another source.
+std::vector<std::string> dataset_names(const Source& source);
+
 /// An HDF5 dataset that holds one text.
 std::optional<std::string> read_word(const Source& source);
 

@@ -101,6 +101,13 @@ bool has_dataset(const Source& source, const std::string& name) try {
   throw unreadable(source.path.string(), failure);
 }
 
+std::vector<std::string> dataset_names(const Source& source) try {
+  if (format_of(source) != Format::hdf5) return {};
+  return Hdf5File::open(source.path).datasets();
+} catch (const Hdf5Error& failure) {
+  throw unreadable(source.path.string(), failure);
+}
+
 std::optional<std::string> read_word(const Source& source) try {
   const Hdf5File file = Hdf5File::open(source.path);
   return file.has(source.member) ? file.word(source.member) : std::nullopt;

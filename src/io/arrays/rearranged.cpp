@@ -59,7 +59,43 @@ class Rearranged final : public ArraySource {
   std::vector<AxisFrom> axes_;
 };
 
+Shape with_first(Shape shape, std::size_t size) {
+  shape[0] = size;
+  return shape;
+}
+
+class Picked final : public ArraySource {
+ public:
+  Picked(std::shared_ptr<ArraySource> array, std::vector<std::size_t> indices)
+      : ArraySource(array->label, with_first(array->shape, indices.size())),
+        array_(std::move(array)),
+        indices_(std::move(indices)) {}
+
+  void fill_box(const Box& box, MutableView out) override {
+    const std::size_t size = out.size / box[0].size();
+    Box run = box;
+    for (std::size_t first = box[0].begin, end = first; first < box[0].end; first = end) {
+      while (end < box[0].end && indices_[end] - indices_[first] == end - first) ++end;
+      run[0] = {indices_[first], indices_[end - 1] + 1};
+      array_->fill_box(run, out[{(first - box[0].begin) * size, (end - box[0].begin) * size}]);
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> attribute(const std::string& name) const override {
+    return array_->attribute(name);
+  }
+
+ private:
+  std::shared_ptr<ArraySource> array_;
+  std::vector<std::size_t> indices_;
+};
+
 }  // namespace
+
+std::unique_ptr<ArraySource> picked(std::shared_ptr<ArraySource> array,
+                                    std::vector<std::size_t> indices) {
+  return std::make_unique<Picked>(std::move(array), std::move(indices));
+}
 
 std::unique_ptr<ArraySource> rearranged(std::unique_ptr<ArraySource> array,
                                         std::vector<AxisFrom> axes) {

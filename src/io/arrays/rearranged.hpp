@@ -14,6 +14,10 @@ struct AxisFrom {
 std::unique_ptr<ArraySource> rearranged(std::unique_ptr<ArraySource> array,
                                         std::vector<AxisFrom> axes);
 
+/// Only these indices of the first axis, which must rise.
+std::unique_ptr<ArraySource> picked(std::shared_ptr<ArraySource> array,
+                                    std::vector<std::size_t> indices);
+
 /// An image as it is shown, by the orientation of TIFF and Exif, from 1 to 8. `row_axis` is the
 /// axis of its rows.
 std::unique_ptr<ArraySource> upright(std::unique_ptr<ArraySource> image, std::size_t row_axis,

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "numerics/frame.hpp"
 #include "report/markup.hpp"
 #include "report/picture.hpp"
 #include "report/plot.hpp"
@@ -63,6 +64,21 @@ std::string own_curves(std::span<const RunRecord> runs, const FigureTable& table
   return html;
 }
 
+/// Through the middle of a stack, along its two other axes.
+std::string cuts(const Shape& shape, View x, Bounds window) {
+  std::string html;
+  for (const std::size_t axis : {1, 2}) {
+    Frame cut{shape, whole_box(shape)};
+    cut.box[axis] = {shape[axis] / 2, shape[axis] / 2 + 1};
+    const Vector values = cut.cropped(x);
+    html += Picture({shape[0], shape[3 - axis]}, values, false)
+                .html(fmt::format("All slices, at {} {}", axis == 1 ? "row" : "column",
+                                  shape[axis] / 2),
+                      window);
+  }
+  return html;
+}
+
 }  // namespace
 
 std::string history_figures(std::span<const RunRecord> runs, const FigureTable& table) {
@@ -104,7 +120,8 @@ std::string solution_figures(const RunRecord& run, const KindFigures& own) {
   std::string html = result.html(
       is_stack ? fmt::format("Result, slice {} of 0 to {}", run.shape[0] / 2, run.shape[0] - 1)
                : "Result",
-      window);
+      window, true);
+  if (is_stack && run.shape[0] > 1) html += cuts(run.shape, x, window);
   if (const Array* data = run.attached("preview/data")) {
     const Picture picture(data->shape, data->values, true);
     html += picture.html("Data", own.data_is_like_solution ? window : picture.window());
@@ -116,10 +133,7 @@ std::string solution_figures(const RunRecord& run, const KindFigures& own) {
 std::string fit_figures(const RunRecord& run) {
   std::string html;
   if (const Array* residuals = run.attached("fit/residuals")) {
-    const std::vector<double> pairs = to_doubles(residuals->values);
-    Series dots{.style = Style::dots};
-    for (std::size_t k = 0; k < pairs.size(); ++k)
-      (k % 2 == 0 ? dots.x : dots.y).push_back(pairs[k]);
+    const Series dots = Series::of_pairs(to_doubles(residuals->values));
     html += Plot{"Residuals: data less model", "equation", false, {dots}}.html();
   }
   const Array* errors = run.attached("standard_errors");
@@ -148,6 +162,7 @@ std::string fit_figures(const RunRecord& run) {
 std::string worker_figures(const RunRecord& run) {
   const Summary workers = run.summary.value("workers", Summary::array());
   std::string html;
+  if (workers.size() < 2) return html;
   for (const auto& [title, key] :
        {std::pair("Share of the steps (%)", "steps"), std::pair("Busy share (%)", "busy"),
         std::pair("Staleness (updates merged during one batch)", "staleness")}) {
@@ -158,7 +173,7 @@ std::string worker_figures(const RunRecord& run) {
       value *= key == std::string_view("steps")  ? 100 / total
                : key == std::string_view("busy") ? 100
                                                  : 1;
-    if (!bars.y.empty()) html += Plot{title, "worker rank", false, {bars}}.html();
+    html += Plot{title, "worker rank", false, {bars}}.html();
   }
   return html;
 }

@@ -72,14 +72,16 @@ Bitmap Picture::bitmap(Bounds shown, std::size_t longest) const {
   return image;
 }
 
-std::string Picture::html(const std::string& title, Bounds shown) const {
+std::string Picture::html(const std::string& title, Bounds shown, bool is_large) const {
   return figure(
       title,
       fmt::format(
           R"(<img alt="{}" src="data:image/png;base64,{}"><div class="bar"></div>)"
           R"(<div class="scale"><span>{:.3g}</span><span>{:.3g}</span><span>{:.3g}</span></div>)",
-          escaped(title), base64(encode_png(bitmap(shown, channels >= 3 ? 384 : 640))), shown.lower,
-          (shown.lower + shown.upper) / 2, shown.upper));
+          escaped(title),
+          base64(encode_png(bitmap(shown, (channels >= 3 ? 384 : 640) * (is_large ? 2 : 1)))),
+          shown.lower, (shown.lower + shown.upper) / 2, shown.upper),
+      is_large ? "large" : "");
 }
 
 }  // namespace psgd

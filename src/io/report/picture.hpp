@@ -22,7 +22,8 @@ struct Picture {
   /// Averaged over squares until neither side exceeds `longest`.
   [[nodiscard]] Bitmap bitmap(Bounds shown, std::size_t longest = SIZE_MAX) const;
   /// A figure with a colour bar.
-  [[nodiscard]] std::string html(const std::string& title, Bounds shown) const;
+  [[nodiscard]] std::string html(const std::string& title, Bounds shown,
+                                 bool is_large = false) const;
 };
 
 }  // namespace psgd

@@ -132,6 +132,12 @@ std::string draw(const Series& series, const Axis& across, const Axis& up) {
 
 }  // namespace
 
+Series Series::of_pairs(const std::vector<double>& pairs) {
+  Series dots{.style = Style::dots};
+  for (std::size_t k = 0; k < pairs.size(); ++k) (k % 2 == 0 ? dots.x : dots.y).push_back(pairs[k]);
+  return dots;
+}
+
 void Plot::add_level(const std::string& name, double level, std::size_t colour) {
   std::vector<double> ends;
   for (const Series& other : series) ends.insert(ends.end(), other.x.begin(), other.x.end());

@@ -15,6 +15,9 @@ struct Series {
   Style style = Style::line;
   std::size_t colour = 0;
   bool marks_stop = false;  ///< a ring around the last point
+
+  /// Dots, from x and y in turn.
+  static Series of_pairs(const std::vector<double>& pairs);
 };
 
 struct Plot {

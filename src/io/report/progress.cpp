@@ -37,9 +37,10 @@ LoadingNotice::LoadingNotice()
         }
       }) {}
 
-void ProgressLine::update(const RunState& state) {
+void ProgressLine::update(const RunState& state, std::optional<double> steps_left) {
   const double now = clock_.seconds();
-  if (now - last_time_ < interval_after(now, last_time_ == 0 ? 0.25 : 1) || state.history.empty())
+  if (now - last_time_ < interval_after(now, last_time_ == 0 ? 0.25 : 1) || state.history.empty() ||
+      state.done.steps == last_step_)
     return;
   const double speed = static_cast<double>(state.done.steps - last_step_) / (now - last_time_);
   last_time_ = now;
@@ -54,14 +55,8 @@ void ProgressLine::update(const RunState& state) {
       line += fmt::format(" {} {:<7.4g}", name, state.history.at(name).back());
   }
   line += fmt::format(" {:>9.0f} steps/s", speed);
-  // A safety limit says nothing of the time that is left.
-  if (speed > 0 && stop.budget != StopRules::unlimited &&
-      (stop.has_own_budget || !stop.ends_by_algorithm)) {
-    const bool may_end_sooner = stop.discrepancy || stop.tolerance || stop.stalls;
-    line +=
-        fmt::format("  {}{} left", may_end_sooner ? "at most " : "",
-                    format_duration(static_cast<double>(stop.budget - state.done.steps) / speed));
-  }
+  if (speed > 0 && steps_left)
+    line += fmt::format("  about {} left", format_duration(*steps_left / speed));
   say(line);
 }
 

@@ -31,7 +31,7 @@ class ProgressLine {
   }
 
   /// Says a line if it is time for one.
-  void update(const RunState& state);
+  void update(const RunState& state, std::optional<double> steps_left);
 
  private:
   const Settings& settings_;

@@ -17,6 +17,7 @@ dl{display:flex;flex-wrap:wrap;gap:8px 28px;margin:0}dt{color:#555;font-size:.85
 section{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,360px),1fr));gap:20px}
 figure{margin:0;min-width:0}figcaption{font-weight:600;font-size:.95rem}.wide{grid-column:1/-1}
 svg,img{width:100%;display:block}img{image-rendering:pixelated;max-height:440px;min-height:160px}
+.large{grid-column:1/-1;max-width:820px}.large img{max-height:820px;object-fit:contain}
 svg text{font-size:13px;fill:#444}.grid{stroke:#e4e4e4}
 .legend{font-size:.85rem;display:flex;flex-wrap:wrap;gap:0 14px}.legend i{display:inline-block;width:18px;margin:0 5px 3px 0}
 .bar{height:12px;margin-top:6px;border:1px solid #999;background:linear-gradient(90deg,#000,#fff)}
@@ -60,14 +61,16 @@ std::string report_html(std::span<const RunRecord> runs, const FigureTable& tabl
       escaped(runs.size() == 1 ? runs[0].name : "Comparison"), style);
   for (const RunRecord& run : runs)
     html += opening(run, table) + (&run == &runs.back() ? "" : "<hr>");
+  const auto of = [&](const RunRecord& run) { return runs.size() > 1 ? " of " + run.name : ""; };
+  for (const RunRecord& run : runs)
+    html += section("Solution" + of(run), solution_figures(run, figures_of(run.summary, table)));
   html += section("Progress", history_figures(runs, table));
   for (const RunRecord& run : runs) {
-    const std::string of_run = runs.size() > 1 ? " of " + run.name : "";
+    const std::string of_run = of(run);
     const KindFigures& own = figures_of(run.summary, table);
-    html += section("Solution" + of_run, solution_figures(run, own));
+    if (own.section != nullptr) html += section(own.heading + of_run, own.section(run));
     html += section("Choice of the weight" + of_run, search_figures(run));
     html += section("Fit" + of_run, fit_figures(run));
-    if (own.section != nullptr) html += section(own.heading + of_run, own.section(run));
     html += section("Workers" + of_run, worker_figures(run));
     html += fmt::format(
         "<details><summary>The job{}, with every default filled "

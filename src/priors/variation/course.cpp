@@ -82,6 +82,25 @@ void Course::start_descent(const Candidate& candidate, bool is_trial) {
   }
 }
 
+// On the gallery a search has about five trials. Later ones start from the best so far and are
+// shorter than the first; the last descent is longer.
+double Course::equations_left(std::uint64_t usual) const {
+  if (is_over()) return 0;
+  const auto batches =
+      static_cast<double>(descent_.batches > 0 ? descent_.batches : problem_.structure.batches);
+  const auto cost = [&](std::size_t own_part, double times, std::uint64_t done) {
+    // What outlasts the forecast is likely to need a third more.
+    const auto steps = static_cast<double>(done);
+    return std::max(times * static_cast<double>(usual) - steps, steps / 3) *
+           static_cast<double>(fit_.parts[own_part].equations) / batches;
+  };
+  const double last = cost(image_, 1.5, phase == Phase::finishing ? descent_.steps : 0);
+  if (phase == Phase::finishing || fit_.weight || fit_.scales[image_].leader != image_) return last;
+  const double trials = std::max(0.0, 4 - static_cast<double>(search.trials.size()));
+  const std::size_t sample = fit_.sample_of(image_);
+  return last + cost(sample, 0.7, descent_.steps) + cost(sample, 0.7 * trials, 0);
+}
+
 void Course::begin_search() {
   phase = Phase::searching;
   start_descent(*search.next(), true);

@@ -27,6 +27,11 @@ class Course {
     return phase >= Phase::finishing ? descent_.candidate : search.choice();
   }
 
+  /// The steps of a typical descent, once it has finished one.
+  [[nodiscard]] std::uint64_t usual_steps() const { return descent_.first_steps; }
+  /// A guess, if a descent takes `usual` steps.
+  [[nodiscard]] double equations_left(std::uint64_t usual) const;
+
   void begin_search();
   void begin_finish(const Candidate& candidate);
   /// For the job's own weight. A small one is reached through larger ones, which converge sooner.

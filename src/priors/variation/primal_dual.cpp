@@ -78,6 +78,29 @@ class PrimalDual final : public Algorithm {
     return ending_of(courses_, fit_, settings_.stop);
   }
 
+  [[nodiscard]] std::optional<double> forecast() const override {
+    double left = 0;
+    double used = 0;
+    double finished = 0;
+    for (std::size_t image = 0; image < courses_.size(); ++image) {
+      if (!courses_[image].is_over() || fit_.scales[image].leader == image) continue;
+      used += static_cast<double>(courses_[image].equations_used);
+      ++finished;
+    }
+    const std::uint64_t usual =
+        std::ranges::max_element(courses_, {}, &Course::usual_steps)->usual_steps();
+    if (usual == 0 && finished == 0) return Algorithm::forecast();
+    for (std::size_t image = 0; image < courses_.size(); ++image) {
+      const Course& course = courses_[image];
+      // A slice that follows another's search is best foretold by those that did.
+      const bool is_alike =
+          finished > 0 && course.phase == Phase::waiting && fit_.scales[image].leader != image;
+      left += is_alike ? used / finished : course.equations_left(usual);
+    }
+    return std::min(
+        left, static_cast<double>(settings_.stop.budget) - static_cast<double>(state_.done.steps));
+  }
+
   void describe(Facts& facts) const override { describe_choices(courses_, fit_, facts); }
   void attach(Attachments& attachments) const override { attach_searches(courses_, attachments); }
 

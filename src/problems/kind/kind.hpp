@@ -34,6 +34,9 @@ struct Kind {
 
   /// Reads this rank's shard.
   std::function<std::unique_ptr<Draft>(Choices&, Collective&)> load;
+  /// For a kind that has a preview: reads what that needs of one slice.
+  std::function<std::unique_ptr<Draft>(Choices&, Collective&, std::optional<std::size_t> slice)>
+      load_for_preview;
   KindFigures figures;
 
   /// For a key of which it reads less or more than the one array: those parts. A run is resumed

@@ -1,1 +1,1 @@
-psgd_module(tomography USES psgd_kind HIDES psgd_arrays external::highway Eigen3::Eigen)
+psgd_module(tomography USES psgd_kind psgd_sinograms HIDES psgd_arrays)

@@ -1,11 +1,40 @@
 #include <algorithm>
 #include <numbers>
 
+#include "arrays/rearranged.hpp"
 #include "base/text.hpp"
 #include "tomography/scan.hpp"
 
 namespace psgd {
 namespace {
+
+/// Darks and flats may have angles too.
+std::shared_ptr<ArraySource> of_views(const std::shared_ptr<ArraySource>& angles,
+                                      const Scan* scan) {
+  if (scan == nullptr || !scan->keys || angles->shape.empty() ||
+      angles->shape[0] != scan->keys->keys.size())
+    return angles;
+  return picked(angles, scan->keys->frames_with(ImageKeys::view));
+}
+
+void require_one_for_each_view(const TomographyOptions& options, std::size_t count,
+                               const Scan& scan) {
+  if (count == scan.views) return;
+  const Shape& shape = scan.data().shape;
+  const auto fitting = std::ranges::find(shape, count);
+  const std::string hint =
+      fitting == shape.end()
+          ? "no other axis has that length, so the axes do not look swapped: check the angles"
+          : fmt::format(
+                "axis {} has that length, so the axes look swapped: name them with problem.axes",
+                fitting - shape.begin() + 1);
+  throw options.error_at(
+      "problem.angles",
+      fmt::format("there are {} angles, but {} has {} views (its shape is {}); {}", count,
+                  scan.data().label, scan.views, format_shape(shape), hint));
+}
+
+}  // namespace
 
 std::vector<double> evenly_spaced(AngleOptions::Span given, std::size_t count) {
   const double from = given.from;
@@ -18,42 +47,22 @@ std::vector<double> evenly_spaced(AngleOptions::Span given, std::size_t count) {
   return angles;
 }
 
-void require_one_for_each_view(const TomographyOptions& options, std::size_t count,
-                               const Scan& scan) {
-  if (count == scan.views) return;
-  const Shape& shape = scan.data().shape;
-  const auto fitting = std::ranges::find(shape, count);
-  const std::string hint =
-      fitting == shape.end()
-          ? "no other axis has that length, so the axes do not look swapped: check the angles"
-          : fmt::format(
-                "axis {} has that length, so the axes look swapped: save the data with the views "
-                "first",
-                fitting - shape.begin() + 1);
-  throw options.error_at(
-      "problem.angles",
-      fmt::format("there are {} angles, but {} has {} views (its shape is {}); {}", count,
-                  scan.data().label, scan.views, format_shape(shape), hint));
-}
-
-}  // namespace
-
 std::vector<double> read_angles(const TomographyOptions& options, const Scan* scan) {
   const AngleOptions& given = options.angles;
-  const auto source = given.is_given || scan == nullptr ? given.file : scan->own_angles;
+  const auto source = given.is_given || scan == nullptr ? given.file : scan->layout.angles;
   std::vector<double> angles = given.list;
   std::string stated;
   if (source) {
-    const auto array = open_array(*source);
+    const std::shared_ptr<ArraySource> array = open_array(*source);
     if (!array->is_vector())
       throw input_error("{}: has the shape {}, but angles are a row or a column", array->label,
                         format_shape(array->shape));
-    angles = to_doubles(array->read_finite(Precision::f64));
+    angles = to_doubles(of_views(array, scan)->read_finite(Precision::f64));
     stated =
         lower_case(trim(array->attribute("units").value_or(array->attribute("unit").value_or(""))));
   } else if (given.span) {
     angles = evenly_spaced(*given.span, options.angle_count_or(scan != nullptr ? scan->views : 0));
-  } else if (!given.is_given && scan != nullptr && scan->is_exchange) {
+  } else if (!given.is_given && scan != nullptr && scan->layout.is_exchange) {
     if (given.is_unit_given)
       throw options.error_at("problem.angle_unit",
                              "neither the job nor the file has angles; give problem.angles");

@@ -3,8 +3,10 @@
 #include <array>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "numerics/gaps.hpp"
-#include "problem/preview.hpp"
+#include "sinograms/filtered.hpp"
+#include "tomography/figures.hpp"
 #include "tomography/tuning.hpp"
 
 namespace psgd {
@@ -22,11 +24,29 @@ void TomographyDraft::set_data(std::size_t i, std::span<const double> y) {
 
 void TomographyDraft::study_data(Collective& collective) {
   const Views& views = shard.views;
-  sample_ = views.sample(collective);
-  if (!collective.is_root) return;
-  const Sinogram shown = filled(sample_[sample_.size() / 2], views.detectors);
-  problem.presenter = std::make_shared<DataPreview>(
-      Array{{views.views, views.detectors}, converted(view_of(shown), Precision::f32)});
+  for (const std::size_t slice : views.sampled_slices()) {
+    sample_.push_back(views.whole(slice, collective));
+    if (collective.is_root && slice == views.slices / 2)
+      problem.presenter = scan_presenter(sample_.back(), shard.geometry_of(slice), removed);
+  }
+}
+
+Array TomographyDraft::preview(const std::vector<double>& centers, Collective& collective) const {
+  Geometry geometry = shard.geometry;
+  const Sinogram whole = filled(shard.views.whole(shard.views.slices / 2, collective));
+  const Shape shape{centers.size(), geometry.size, geometry.size};
+  require_memory(6 * claimed_count(shape), "a preview of " + format_shape(shape));
+  Array pages{shape, Vector(Precision::f32, element_count(shape))};
+  for (std::size_t first = 0; const double center : centers) {
+    geometry.center = (center - file_pixels.first) / file_pixels.width;
+    if (!geometry.has_axis_in_reach())
+      throw input_error("the centre {:g} lies far off the detector; give it in the file's pixels",
+                        center);
+    const Vector image = filtered_back_projection(whole, geometry);
+    copy(image, pages.values[{first, first + image.size()}]);
+    first += image.size();
+  }
+  return pages;
 }
 
 double TomographyDraft::used_values(std::size_t i) const {
@@ -40,8 +60,8 @@ std::optional<Draft::Misfit> TomographyDraft::estimate_misfit(Collective& collec
   for (std::size_t k = 0; k < sample_.size() && collective.is_root; ++k) {
     variances[0] +=
         noise_variance(sample_[k], shard.geometry) / static_cast<double>(sample_.size());
-    variances[1] +=
-        finest_power(sample_[k], shard.views.detectors) / static_cast<double>(sample_.size());
+    variances[1] += finest_power(sample_[k].values, shard.views.detectors) /
+                    static_cast<double>(sample_.size());
   }
   collective.reduce(variances);
   return misfit_ = {std::sqrt(variances[0]), std::sqrt(model_variance(variances[1], variances[0]))};

@@ -21,8 +21,17 @@ class TomographyDraft final : public DraftOf<TomographyShard> {
     return mean_gain_ * used_values(i);
   }
 
+  [[nodiscard]] Array preview(const std::vector<double>& centers,
+                              Collective& collective) const override;
+
   /// The attenuation is the logarithm of what the file holds.
   bool is_from_counts = false;
+  std::map<std::string, Array> removed;  ///< from the middle slice, for the report
+  /// On the file's detector: the place of the first pixel, and the width of each.
+  struct {
+    double first = 0;
+    double width = 1;
+  } file_pixels;
 
  private:
   /// For each slice, the mean over its views of what `of_view` gives.

@@ -1,9 +1,10 @@
-#include "tomography/exchange.hpp"
+
 
 #include <algorithm>
+#include <set>
 
-#include "arrays/rearranged.hpp"
 #include "base/text.hpp"
+#include "tomography/layout.hpp"
 
 namespace psgd {
 namespace {
@@ -47,14 +48,15 @@ std::vector<std::string> axis_names(const ArraySource& array) {
   return names;
 }
 
-/// Of an axis, in the order view, slice, detector.
-int place_named(const std::string& name) {
-  return lower_case(name) == "x" ? 2 : lower_case(name) == "y" ? 1 : 0;
+Axis axis_named(const std::string& name) {
+  return lower_case(name) == "x"   ? Axis::detector
+         : lower_case(name) == "y" ? Axis::slice
+                                   : Axis::view;
 }
 
 }  // namespace
 
-std::optional<Exchange> Exchange::find(const Source& data) {
+std::optional<Layout> exchange_layout(const Source& data) {
   const std::filesystem::path member =
       "/" / std::filesystem::path(data.member.empty() ? "exchange/data" : data.member);
   const std::filesystem::path group = member.parent_path();
@@ -65,34 +67,32 @@ std::optional<Exchange> Exchange::find(const Source& data) {
   const std::string entry = group.parent_path() == "/" ? "" : group.parent_path();
   auto angles = member_of(data, group / "theta");
   for (const std::string& name : axis_names(*open_array(*views))) {
-    if (const auto named = place_named(name) == 0 ? member_of(data, group / name) : std::nullopt)
+    if (const auto named =
+            axis_named(name) == Axis::view ? member_of(data, group / name) : std::nullopt)
       angles = named;
   }
-  return Exchange{.data = *views,
-                  .angles = angles,
-                  .dark = field_of(data, entry, group / "data_dark", "dark"),
-                  .flat = field_of(data, entry, group / "data_white", "flat")};
+  return Layout{.data = *views,
+                .angles = angles,
+                .dark = field_of(data, entry, group / "data_dark", "dark"),
+                .flat = field_of(data, entry, group / "data_white", "flat"),
+                .is_exchange = true};
 }
 
-std::unique_ptr<ArraySource> open_frames(const Source& source) {
-  auto array = open_array(source);
-  const auto stated = array->attribute("axes");
+std::optional<Axes> stated_axes(const ArraySource& array, const Source& source) {
+  const auto stated = array.attribute("axes");
   // NeXus has an attribute of this name too, which lists datasets.
   if (!stated || (source.member.find("exchange") == std::string::npos &&
-                  stated->find("theta") == std::string::npos))
-    return array;
-  const std::vector<std::string> names = axis_names(*array);
-  std::vector<AxisFrom> axes(names.size());
-  for (std::size_t k = 0; k < axes.size(); ++k) axes[k].axis = k;
-  const auto place_of = [&](const AxisFrom& from) { return place_named(names[from.axis]); };
-  std::ranges::sort(axes, {}, place_of);
-  if (axes.empty() || axes.size() != array->shape.size() || place_of(axes.back()) != 2 ||
-      std::ranges::adjacent_find(axes, {}, place_of) != axes.end()) {
+                  std::ranges::count(axis_names(array), "theta") == 0))
+    return std::nullopt;
+  Axes axes;
+  std::ranges::transform(axis_names(array), std::back_inserter(axes), axis_named);
+  if (axes.size() != array.shape.size() || std::ranges::count(axes, Axis::detector) != 1 ||
+      std::set(axes.begin(), axes.end()).size() != axes.size()) {
     throw input_error(
         R"({}: its attribute axes is "{}", which is no order of theta, y and x for its shape {}; correct or remove it)",
-        array->label, excerpt(*stated), format_shape(array->shape));
+        array.label, excerpt(*stated), format_shape(array.shape));
   }
-  return rearranged(std::move(array), axes);
+  return axes;
 }
 
 }  // namespace psgd

@@ -9,26 +9,36 @@ std::vector<Option> tomography_options() {
   using namespace limits;
   // clang-format off
   return {
-    {"problem.data", file, {}, any, "(required without `[simulate]`)", "A Data Exchange file, or an array: view × detector, or view × slice × detector."},
-    {"problem.values", 0, {"counts", "transmission", "attenuation"}, any, "(counts if there is a flat, else attenuation)", "What the data holds."},
+    {"problem.data", file, {}, any, "(required without `[simulate]`)", "A Data Exchange or NeXus file, or an array: view × detector, or view × slice × detector."},
+    {"problem.axes", list, {"view", "slice", "detector"}, any, "(the file's own, else in this order)", "What each axis of the data is, as in `[\"detector\", \"view\"]`."},
+    {"problem.image_key", file | off, {}, any, "(the file's own)", "For each frame: 0 for a view, 1 for a flat, 2 for a dark, 3 to leave it out.", "false"},
+    {"problem.values", 0, {"counts", "transmission", "attenuation"}, any, "(counts if there is a flat or a dark, else attenuation)", "What the data holds."},
     {"problem.dark", number | file, {}, any, "(the file's own, else 0)", "Frames without beam; they are averaged."},
-    {"problem.flat", number | file, {}, positive, "(the file's own)", "Frames without object; they are averaged."},
+    {"problem.flat", number | file, {}, positive, "(the file's own, else the open margins)", "Frames without object; they are averaged."},
     {"problem.angles", number | file | list, {}, any, "(the file's own)", "One for each view; an array, a list, or a table with the keys below."},
     {"problem.angles.from", number, {}, any, "(0)", "The first of evenly spaced angles."},
     {"problem.angles.to", number, {}, any, "", "Their end."},
     {"problem.angles.count", integer, {}, dimension, "(the number of views)", "Their number."},
     {"problem.angles.endpoint", flag, {}, any, "(false)", "Whether `to` is itself an angle."},
     {"problem.angle_unit", 0, {"degrees", "radians"}, any, "(the file's own, else degrees)", "Needed when an array's angles span less than 6.3."},
-    {"problem.center", number, {"auto"}, any, "\"auto\"", "The rotation axis, in detector pixels from 0."},
+    {"problem.center", number, {"auto"}, any, "\"auto\"", "The rotation axis in the middle slice, in the file's detector pixels from 0."},
+    {"problem.tilt", number, {}, {.low = -1, .high = 1}, "(found with the centre; 0 if that is given)", "How far the centre moves from each of the file's slices to the next.", "0"},
     {"problem.geometry", 0, {"parallel", "fan"}, any, "\"parallel\"", "The beam; a fan has a flat detector."},
     {"problem.source_to_origin", number, {}, positive, "(required for a fan)", "From the source to the rotation axis."},
     {"problem.source_to_detector", number, {}, positive, "(required for a fan)", "From the source to the detector."},
     {"problem.detector_pixel", number, {}, positive, "1", "The width of a detector pixel; it sets the unit of length."},
     {"problem.detectors", integer, {}, dimension, "(the image's width)", "The number of detector pixels, for `[simulate]`."},
-    {"problem.size", integer, {}, {.low = 1, .high = 32768}, "(the detector's width; under `[simulate]` the truth's, or 128)", "The image's width and height in pixels."},
+    {"problem.size", integer, {}, {.low = 1, .high = 32768}, "(the detector's width, or the field of a full turn with the axis near its edge; under `[simulate]` the truth's, or 128)", "The image's width and height in pixels."},
+    {"problem.grid", integer | off, {}, {.low = 1, .high = 1e5}, "(as wide as the object needs)", "The width in pixels on which it is solved; the image is the middle of that.", "false"},
     {"problem.pixel", number, {}, positive, "(a detector pixel at the axis)", "The width of an image pixel."},
     {"problem.slices.from", integer, {}, from_zero, "(0)", "The first slice to reconstruct."},
     {"problem.slices.to", integer, {}, from_one, "(all)", "The end of the slices, left out."},
+    {"problem.detector.from", integer, {}, from_zero, "(0)", "The first of the detector's columns to use."},
+    {"problem.detector.to", integer, {}, from_one, "(all)", "The end of those, left out."},
+    {"problem.bin", integer, {}, dimension, "1", "So many of the detector's columns, and as many of its rows, become one."},
+    {"problem.zingers", flag, {}, any, "true", "Leave out spots that are too bright in a single view.", "false"},
+    {"problem.drift", flag, {}, any, "true", "Correct the beam of each view from the open margins.", "false"},
+    {"problem.rings", flag, {}, any, "true", "Remove each detector pixel's offset, and leave out erratic pixels.", "false"},
     {"problem.ramp", number | off, {}, positive, "(set by the noise, the workers on a slice and the prior)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted. It has no effect under tv."},
     noise_model_option("Under tv, whether a ray counts by the photons that got through. `auto` says so for counts and transmissions."),
   };
@@ -37,18 +47,52 @@ std::vector<Option> tomography_options() {
 
 TomographyOptions::TomographyOptions(Choices& choices)
     : KindOptions(choices, Precision::f32),
-      data(data_source("problem.data", "a Data Exchange file, or an array of projections")) {
+      data(data_source("problem.data",
+                       "a Data Exchange or NeXus file, or an array of projections")) {
   const Job& job = choices.job;
   are_values_named = job.given("problem.values");
   dark = {job.source("problem.dark"), job.number("problem.dark")};
   flat = {job.source("problem.flat"), job.number("problem.flat")};
   center = job.number("problem.center");
   noise_model = read_noise_model(job);
-  first_slice = job.count("problem.slices.from").value_or(0);
-  end_slice = job.count("problem.slices.to");
+  image_key = job.source("problem.image_key");
+  uses_image_key = job.flag("problem.image_key") != false;
+  slices = {job.count("problem.slices.from").value_or(0), job.count("problem.slices.to")};
+  detector = {job.count("problem.detector.from").value_or(0), job.count("problem.detector.to")};
+  bin = *job.count("problem.bin");
+  removes_zingers = *job.flag("problem.zingers");
+  removes_drift = *job.flag("problem.drift");
+  removes_rings = *job.flag("problem.rings");
+  tilt = job.number("problem.tilt");
+  size = job.count("problem.size");
+  has_grid = job.values().contains("problem.grid");
+  if (!job.given("problem.lower") || job.number("problem.lower") >= 0) sign.lower = 0;
+  for (const char* key :
+       {"problem.axes", "problem.image_key", "problem.detector", "problem.bin", "problem.grid"}) {
+    if (simulates && job.given(key))
+      throw error_at(key, "this key is for data from a file; remove it, or [simulate]");
+  }
   phantom_size = job.count("problem.size").value_or(job.count("problem.detectors").value_or(128));
+  read_axes();
   read_angles();
   read_beam();
+}
+
+std::string name_of(Axis axis) {
+  return axis == Axis::view ? "view" : axis == Axis::slice ? "slice" : "detector";
+}
+
+void TomographyOptions::read_axes() {
+  for (const Scalar& name : choices_.job.list("problem.axes")) {
+    for (const Axis axis : {Axis::view, Axis::slice, Axis::detector}) {
+      if (name == Scalar(name_of(axis))) axes.push_back(axis);
+    }
+  }
+  if (choices_.job.given("problem.axes") &&
+      (std::ranges::count(axes, Axis::view) != 1 || std::ranges::count(axes, Axis::detector) != 1 ||
+       axes.size() > 3))
+    throw error_at("problem.axes",
+                   R"(name "view", "detector" and, for a stack, "slice", each once)");
 }
 
 void TomographyOptions::read_angles() {
@@ -56,7 +100,8 @@ void TomographyOptions::read_angles() {
   angles = {.is_given = job.given("problem.angles"),
             .file = job.source("problem.angles"),
             .list = job.numbers("problem.angles"),
-            .is_unit_given = job.given("problem.angle_unit")};
+            .is_unit_given = job.given("problem.angle_unit"),
+            .has_count = job.given("problem.angles.count")};
   if (!angles.is_given || angles.file || !angles.list.empty()) return;
   job.require("problem.angles.to", "the end of the angles");
   if (simulates) job.require("problem.angles.count", "the number of views");
@@ -80,7 +125,7 @@ void TomographyOptions::read_beam() {
         "problem.source_to_detector",
         "it is less than source_to_origin; measure it from the source, not from the axis");
   }
-  detector_pixel = *job.number("problem.detector_pixel");
+  detector_pixel = *job.number("problem.detector_pixel") * static_cast<double>(bin);
   pixel = choices_.number("problem.pixel",
                           detector_pixel * (is_fan ? source_to_origin / source_to_detector : 1));
 }
@@ -106,6 +151,10 @@ std::size_t TomographyOptions::detectors_or(std::size_t automatic) const {
 
 std::size_t TomographyOptions::size_or(std::size_t automatic) const {
   return choices_.count("problem.size", automatic);
+}
+
+std::optional<std::size_t> TomographyOptions::grid_or(std::size_t automatic) const {
+  return has_grid ? choices_.job.count("problem.grid") : choices_.count("problem.grid", automatic);
 }
 
 std::optional<double> TomographyOptions::ramp_or(std::optional<double> automatic) const {

@@ -4,12 +4,13 @@
 #include <optional>
 #include <vector>
 
-#include "arrays/array_source.hpp"
-#include "tomography/options.hpp"
+#include "sinograms/sinogram.hpp"
+#include "tomography/field.hpp"
+#include "tomography/layout.hpp"
 
 namespace psgd {
 
-/// The files of a scan, which it turns into attenuation a few slices at a time.
+/// The files of a scan. Its sizes are those that the job takes from them, after binning.
 class Scan {
  public:
   explicit Scan(const TomographyOptions& options);
@@ -17,41 +18,72 @@ class Scan {
   std::size_t views = 0;
   std::size_t slices = 1;
   std::size_t detectors = 0;
+  std::size_t bin = 1;
+  /// Of the file.
+  Range rows;
+  Range columns;
   bool is_stack = false;
+
+  ScanValues values = ScanValues::attenuation;
+  bool takes_logarithm = false;
+  /// Counts have no flat, so only the margins can give the beam.
+  bool lacks_flat = false;
   /// Nothing in the job or the file says what the values are.
   bool is_unlabelled = false;
-  bool is_exchange = false;
-  bool takes_logarithm = false;
-  std::optional<Source> own_angles;  ///< unless the job has others
+  Layout layout;  ///< it has no angles if the job has others
+  std::optional<ImageKeys> keys;
 
   [[nodiscard]] const ArraySource& data() const { return *data_; }
+  /// Between a place on the file's detector and on the one that the solver sees.
+  [[nodiscard]] double from_file(double place) const {
+    return (place + 0.5 - static_cast<double>(columns.begin)) / static_cast<double>(bin) - 0.5;
+  }
+  [[nodiscard]] double in_file(double place) const {
+    return (place + 0.5) * static_cast<double>(bin) - 0.5 + static_cast<double>(columns.begin);
+  }
+  /// Those of the file that make a slice.
+  [[nodiscard]] std::size_t rows_in_slice() const { return std::min(bin, rows.size()); }
 
-  /// View × slice × detector. A value that cannot be used is not-a-number.
-  Vector read(Range range, Precision precision);
-  /// Slice × detector: the counts without an object, or not-a-number for a dead pixel.
-  std::vector<double> beam(Range range);
-  /// What that reads of the file at `key`: problem.data, dark or flat.
-  [[nodiscard]] std::vector<InputPart> parts_of(const std::string& key, Range range) const;
+  /// One row of the file, before binning and before any logarithm.
+  struct Row {
+    Sinogram values;           ///< over the beam; not-a-number where they cannot be used
+    std::vector<double> beam;  ///< the counts without an object, or not-a-number for a dead pixel
+  };
+  /// Calls `take` for each row of these slices, in turn.
+  void read(Range own_slices, Precision precision, const std::function<void(Row)>& take) const;
+  /// What all slices need of the file at `key`. Empty if that is the whole of it.
+  [[nodiscard]] std::vector<InputPart> parts_of(const std::string& key) const;
+
+  /// A middle slice of the raw data, as it would be under another `problem.axes`.
+  struct Plane {
+    std::vector<std::string> axes;
+    Sinogram values;
+  };
+  /// For all orders that the darks and flats allow.
+  [[nodiscard]] std::vector<Plane> other_planes() const;
 
  private:
-  /// The mean of dark or flat frames, slice × detector.
-  struct Field {
-    std::shared_ptr<ArraySource> frames;
-    double level = 0;
-  };
+  void open_data(const TomographyOptions& options);
+  void choose_part(const TomographyOptions& options);
+  void open_fields(const TomographyOptions& options);
+  [[nodiscard]] Field open_field(const FieldOption& given) const;
+  [[nodiscard]] std::vector<Field> keyed_flats() const;
+  [[nodiscard]] Box box_of(Range own_rows) const;
+  [[nodiscard]] Sinogram plane(std::size_t fixed_axis) const;
 
-  [[nodiscard]] Field open_field(const FieldOption& given, const FieldOption& own) const;
-  [[nodiscard]] Box box_of(const ArraySource& frames, Range range) const;
-  std::vector<double> mean_of(Field& field, Range range) const;
-
+  Axes axes_;                            ///< of the file
+  std::shared_ptr<ArraySource> frames_;  ///< with the darks and flats that the keys mark
   std::shared_ptr<ArraySource> data_;
+  std::size_t all_rows_ = 1;
   Field dark_;
-  Field flat_;
+  std::vector<Field> flats_;  ///< by their place
 };
 
 /// Data Exchange means a half turn where it gives no angles, but leaves open whether 180° is one.
 /// Scans that include it have a round number of views and one more.
 inline AngleOptions::Span half_turn(std::size_t views) { return {0, 180, views % 10 == 1}; }
+
+std::vector<double> evenly_spaced(AngleOptions::Span given, std::size_t count);
 
 /// In radians, one for each view of `scan`; without a scan, as many as the job gives.
 std::vector<double> read_angles(const TomographyOptions& options, const Scan* scan);

@@ -7,7 +7,7 @@
 #include "numerics/fourier.hpp"
 #include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
-#include "tomography/projector.hpp"
+#include "projection/projector.hpp"
 
 namespace psgd {
 namespace {
@@ -15,10 +15,12 @@ namespace {
 class TomographyEvaluator final : public Evaluator {
  public:
   explicit TomographyEvaluator(const TomographyShard& own)
-      : Evaluator(own), own_(own), projector_(own.geometry, own.description.precision) {}
+      : Evaluator(own),
+        own_(own),
+        projector_(own.geometry_of(own.views.slices / 2), own.description.precision) {}
 
   bool forward(std::size_t i, View x, std::span<double> out) override {
-    if (!holds_slice_) projector_.load(x[slice(i)]);
+    if (!holds_slice_) load(i, x);
     projector_.project(view(i), out);
     own_.leave_out(i, out);
     return true;
@@ -27,6 +29,7 @@ class TomographyEvaluator final : public Evaluator {
   bool add_adjoint(std::size_t i, View /*x*/, std::span<const double> w, MutableView out) override {
     std::vector<double> used(w.begin(), w.end());
     own_.leave_out(i, used);
+    aim_at(i);
     projector_.clear();
     projector_.back_project(view(i), used);
     projector_.add_to(out[slice(i)]);
@@ -104,6 +107,14 @@ class TomographyEvaluator final : public Evaluator {
   [[nodiscard]] std::size_t view(std::size_t i) const { return own_.view(i); }
   [[nodiscard]] Range slice(std::size_t i) const { return own_.slice(i); }
 
+  void aim_at(std::size_t i) {
+    projector_.set_center(own_.axis.at(static_cast<double>(own_.views.places[i].slice)));
+  }
+  void load(std::size_t i, View x) {
+    aim_at(i);
+    projector_.load(x[slice(i)]);
+  }
+
   /// Calls `action` for each run of equations of one slice, with that slice in the projector.
   template <class Action>
   void for_each_slice(std::span<const std::size_t> equations, View x, Action&& action) {
@@ -111,7 +122,7 @@ class TomographyEvaluator final : public Evaluator {
     while (!equations.empty()) {
       const auto end = std::ranges::find_if(
           equations, [&](std::size_t i) { return slice(i) != slice(equations.front()); });
-      projector_.load(x[slice(equations.front())]);
+      load(equations.front(), x);
       action(equations.first(end - equations.begin()));
       equations = equations.subspan(end - equations.begin());
     }
@@ -121,7 +132,6 @@ class TomographyEvaluator final : public Evaluator {
   const TomographyShard& own_;
   Projector projector_;
   bool holds_slice_ = false;
-
   Fourier fourier_;
 };
 
@@ -136,10 +146,17 @@ Description describe(const Geometry& geometry, const Views& views) {
 
 }  // namespace
 
-TomographyShard::TomographyShard(Geometry own_geometry, Views own_views)
+TomographyShard::TomographyShard(Geometry own_geometry, AxisLine own_axis, Views own_views)
     : Shard(describe(own_geometry, own_views)),
       geometry(std::move(own_geometry)),
+      axis(own_axis),
       views(std::move(own_views)) {}
+
+Geometry TomographyShard::geometry_of(std::size_t slice) const {
+  Geometry own = geometry;
+  own.center = axis.at(static_cast<double>(slice));
+  return own;
+}
 
 void TomographyShard::data(std::size_t i, std::span<double> out) const {
   copy(views.values[views.extent(i)], view_of(out));
@@ -149,7 +166,9 @@ void TomographyShard::data(std::size_t i, std::span<double> out) const {
 void TomographyShard::count_variances(std::size_t i, std::span<double> out) const {
   // A ray that lost all but this part of its photons is no less certain than one that lost all.
   constexpr double darkest = 1e-4;
-  std::vector<double> passed = filled(to_doubles(views.values[views.extent(i)]), out.size());
+  Sinogram own(1, out.size());
+  copy(views.values[views.extent(i)], view_of(own.values));
+  std::vector<double> passed = filled(std::move(own)).values;
   for (double& value : passed) value = std::clamp(std::exp(-value), darkest, 1 / darkest);
   const std::size_t first = (views.places[i].slice - views.places.front().slice) * out.size();
   for (std::size_t k = 0; k < out.size(); ++k) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "problem/evaluator.hpp"
+#include "sinograms/center.hpp"
 #include "tomography/views.hpp"
 
 namespace psgd {
@@ -9,7 +10,7 @@ namespace psgd {
 /// orthogonal; that is what lets many workers help.
 class TomographyShard final : public Shard {
  public:
-  TomographyShard(Geometry own_geometry, Views own_views);
+  TomographyShard(Geometry own_geometry, AxisLine own_axis, Views own_views);
 
   [[nodiscard]] std::size_t size() const override { return views.places.size(); }
   [[nodiscard]] std::size_t id(std::size_t i) const override {
@@ -34,7 +35,10 @@ class TomographyShard final : public Shard {
   /// Of each value, were it a count: the inverse of the photons that it and its neighbours suggest.
   void count_variances(std::size_t i, std::span<double> out) const;
 
-  const Geometry geometry;
+  [[nodiscard]] Geometry geometry_of(std::size_t slice) const;
+
+  const Geometry geometry;  ///< but for its centre
+  const AxisLine axis;
   Views views;
   /// Empty unless the values are weighted. A value's variance, over the mean of all, is
   /// `count_unit` × its count variance + that of its slice's model error.

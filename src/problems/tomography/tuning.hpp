@@ -1,7 +1,7 @@
 #pragma once
 
 #include "problem/draft.hpp"
-#include "tomography/geometry.hpp"
+#include "projection/geometry.hpp"
 
 namespace psgd {
 

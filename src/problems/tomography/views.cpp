@@ -41,17 +41,19 @@ Views::Views(std::size_t slice_count, const std::vector<double>& angles, std::si
   values = Vector(precision, places.size() * detectors);
 }
 
-std::vector<Sinogram> Views::sample(Collective& collective) const {
-  std::vector<Sinogram> sinograms;
-  for (const std::size_t slice : sampled_slices()) {
-    Sinogram& sinogram = sinograms.emplace_back(views * detectors);
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      if (places[i].slice == slice)
-        copy(values[extent(i)], view_of(sinogram)[extent(places[i].view)]);
-    }
-    collective.reduce(sinogram);
+Sinogram Views::whole(std::size_t slice, Collective& collective) const {
+  std::vector<std::size_t> own_views;
+  std::vector<double> own_values;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (places[i].slice != slice) continue;
+    own_views.push_back(places[i].view);
+    std::ranges::copy(to_doubles(values[extent(i)]), std::back_inserter(own_values));
   }
-  return sinograms;
+  const std::vector<double> all = collective.gather(own_values);
+  Sinogram sinogram(views, detectors);
+  for (std::size_t k = 0; const std::size_t view : collective.gather(own_views))
+    copy(view_of(all)[extent(k++)], view_of(sinogram.row(view)));
+  return sinogram;
 }
 
 }  // namespace psgd

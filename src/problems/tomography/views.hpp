@@ -6,7 +6,7 @@
 
 #include "base/collective.hpp"
 #include "numerics/vector.hpp"
-#include "tomography/sinogram.hpp"
+#include "sinograms/sinogram.hpp"
 
 namespace psgd {
 
@@ -42,8 +42,12 @@ struct Views {
   [[nodiscard]] std::set<std::size_t> sampled_slices() const {
     return {slices / 4, slices / 2, 3 * slices / 4};
   }
-  /// Those slices, whole and on every rank.
-  [[nodiscard]] std::vector<Sinogram> sample(Collective& collective) const;
+  /// Those of which the shard has a view.
+  [[nodiscard]] Range own_slices() const {
+    return places.empty() ? Range{} : Range{places.front().slice, places.back().slice + 1};
+  }
+  /// One slice, on every rank.
+  [[nodiscard]] Sinogram whole(std::size_t slice, Collective& collective) const;
 };
 
 }  // namespace psgd

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "numerics/vector.hpp"
-#include "tomography/geometry.hpp"
+#include "projection/geometry.hpp"
 
 namespace psgd {
 

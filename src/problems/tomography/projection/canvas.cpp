@@ -1,11 +1,11 @@
-#include "tomography/canvas.hpp"
+#include "projection/canvas.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "tomography/canvas.cpp"
+#define HWY_TARGET_INCLUDE "projection/canvas.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 

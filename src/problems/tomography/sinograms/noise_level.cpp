@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "base/random.hpp"
-#include "tomography/sinogram.hpp"
+#include "sinograms/sinogram.hpp"
 
 // High differences of a sinogram are noise, except where an edge passes. Patches with an edge stand
 // out by their energy and are left out. Noise grows with attenuation, so patches are compared only
@@ -23,7 +23,7 @@ std::vector<Patch> patches_of(const Sinogram& sinogram, const std::vector<std::s
                               const Taps& down, const Taps& across) {
   constexpr std::size_t height = 5;
   constexpr std::size_t width = 5;
-  const std::size_t detectors = sinogram.size() / order.size();
+  const std::size_t detectors = sinogram.detectors;
   std::vector<Patch> patches;
   const std::size_t rows = std::min(height, order.size() + 1 - std::min(order.size(), down.size()));
   for (std::size_t top = 0; top + rows + down.size() <= order.size() + 1; top += rows) {
@@ -33,12 +33,11 @@ std::vector<Patch> patches_of(const Sinogram& sinogram, const std::vector<std::s
       for (std::size_t k = 0; k < rows * width; ++k) {
         double difference = 0;
         for (std::size_t i = 0; i < down.size(); ++i) {
-          const double* values =
-              &sinogram[order[top + k / width + i] * detectors + left + k % width];
+          const double* values = &sinogram.row(order[top + k / width + i])[left + k % width];
           difference += down[i] * std::inner_product(across.begin(), across.end(), values, 0.0);
         }
         if (std::isnan(difference)) continue;
-        patch.level += sinogram[order[top + k / width] * detectors + left + k % width];
+        patch.level += sinogram(order[top + k / width], left + k % width);
         patch.energy += difference * difference;
         ++count;
       }
@@ -82,11 +81,12 @@ double noise_variance(const Sinogram& sinogram, const Geometry& geometry) {
   std::ranges::stable_sort(order, {}, [&](std::size_t view) { return geometry.angles[view]; });
   // What the same procedure gives for noise of variance 1.
   const std::size_t unit_views = std::min<std::size_t>(order.size(), 64);
-  const Sinogram unit = Random(0, Purpose::probe).normals(unit_views * 2048, 1);
+  Sinogram unit(unit_views, 2048);
+  unit.values = Random(0, Purpose::probe).normals(unit.values.size(), 1);
   std::vector<std::size_t> unit_order(unit_views);
   std::iota(unit_order.begin(), unit_order.end(), 0);
 
-  const std::size_t classes = std::clamp<std::size_t>(sinogram.size() / 4000, 1, 4);
+  const std::size_t classes = std::clamp<std::size_t>(sinogram.values.size() / 4000, 1, 4);
   const Taps none{1};
   const Taps second{1, -2, 1};
   const Taps third{1, -3, 3, -1};
@@ -102,13 +102,13 @@ double noise_variance(const Sinogram& sinogram, const Geometry& geometry) {
   return std::isfinite(variance) ? variance : 0;
 }
 
-double finest_power(const Sinogram& sinogram, std::size_t detectors) {
+double finest_power(std::span<const double> values, std::size_t detectors) {
   const Taps sixth{1, -6, 15, -20, 15, -6, 1};
   double sum = 0;
   double count = 0;
-  for (std::size_t k = 0; k < sinogram.size(); ++k) {
+  for (std::size_t k = 0; k < values.size(); ++k) {
     if (k % detectors + sixth.size() > detectors) continue;
-    const double difference = std::inner_product(sixth.begin(), sixth.end(), &sinogram[k], 0.0);
+    const double difference = std::inner_product(sixth.begin(), sixth.end(), &values[k], 0.0);
     if (std::isnan(difference)) continue;
     sum += difference * difference;
     ++count;

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "tomography/canvas.hpp"
+#include "projection/canvas.hpp"
 
 namespace psgd {
 
@@ -11,7 +11,8 @@ class Projector {
  public:
   Projector(Geometry scan_geometry, Precision precision);
 
-  const Geometry geometry;
+  /// For the next slice of a stack whose axis is tilted.
+  void set_center(double center);
 
   void load(View slice);
   void clear();
@@ -25,10 +26,11 @@ class Projector {
   /// Adds A* w to the slice.
   void back_project(std::size_t view, std::span<const double> w);
 
-  /// Whether every view is narrow, so that the vector kernels serve, and these two exist.
+  /// Whether every view is narrow, so that the vector kernels serve, and `gradient_square`
+  /// exists.
   [[nodiscard]] bool is_vectorised() const { return is_vectorised_; }
   double gradient_square(std::size_t view, std::span<const double> w);
-  /// Returns the squared distance that was clipped away.
+  /// Subtracts `length` A* w. Returns the squared distance that was clipped away.
   double descend(std::size_t view, std::span<const double> w, double length, Bounds bounds);
 
  private:
@@ -37,6 +39,7 @@ class Projector {
   template <class Real, class Action>
   void trace(std::size_t view, Action&& action);
 
+  Geometry geometry_;
   Canvas canvas_;
   std::size_t beam_view_ = 0;
   Beam beam_;

@@ -1,4 +1,4 @@
-#include "tomography/projector.hpp"
+#include "projection/projector.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,19 +8,23 @@
 namespace psgd {
 
 Projector::Projector(Geometry scan_geometry, Precision precision)
-    : geometry(std::move(scan_geometry)),
-      canvas_(precision, geometry.size),
-      beam_(geometry, 0, uses_columns(0)) {
-  for (std::size_t view = 0; view < geometry.angles.size(); ++view)
+    : geometry_(std::move(scan_geometry)),
+      canvas_(precision, geometry_.size),
+      beam_(geometry_, 0, uses_columns(0)) {
+  for (std::size_t view = 0; view < geometry_.angles.size(); ++view)
     is_vectorised_ = is_vectorised_ && beam_of(view).is_narrow();
 }
 
+void Projector::set_center(double center) {
+  if (std::exchange(geometry_.center, center) != center) beam_view_ = SIZE_MAX;
+}
+
 bool Projector::uses_columns(std::size_t view) const {
-  return crosses_columns(geometry, view, static_cast<double>(geometry.detectors - 1) / 2);
+  return crosses_columns(geometry_, view, geometry_.detector_middle());
 }
 
 const Beam& Projector::beam_of(std::size_t view) {
-  if (std::exchange(beam_view_, view) != view) beam_ = Beam(geometry, view, uses_columns(view));
+  if (std::exchange(beam_view_, view) != view) beam_ = Beam(geometry_, view, uses_columns(view));
   return beam_;
 }
 
@@ -48,10 +52,10 @@ template <class Real, class Action>
 void Projector::trace(std::size_t view, Action&& action) {
   const auto size = static_cast<double>(canvas_.size);
   for (const bool by_columns : {canvas_.by_columns, !canvas_.by_columns}) {
-    const Beam beam(geometry, view, by_columns);
+    const Beam beam(geometry_, view, by_columns);
     for (std::size_t k = 0; k < beam.rays.size(); ++k) {
       const std::size_t detector = beam.is_reversed ? beam.rays.size() - 1 - k : k;
-      if (crosses_columns(geometry, view, static_cast<double>(detector)) != by_columns) continue;
+      if (crosses_columns(geometry_, view, static_cast<double>(detector)) != by_columns) continue;
       turn(canvas_, by_columns);
       const Ray ray = beam.rays[k];
       Real* pixels = canvas_.line(0).as<Real>().data();
@@ -79,12 +83,7 @@ void Projector::project(std::size_t view, std::span<double> out) {
 }
 
 void Projector::back_project(std::size_t view, std::span<const double> w) {
-  if (is_vectorised_) return static_cast<void>(descend(view, w, -1, {}));
-  with_real(canvas_.storage.precision(), [&]<class Real>(Real /*zero*/) {
-    trace<Real>(view, [&](std::size_t detector, Real& pixel, double weight) {
-      pixel += static_cast<Real>(weight * w[detector]);
-    });
-  });
+  descend(view, w, -1, {});
 }
 
 double Projector::gradient_square(std::size_t view, std::span<const double> w) {
@@ -93,7 +92,16 @@ double Projector::gradient_square(std::size_t view, std::span<const double> w) {
 
 double Projector::descend(std::size_t view, std::span<const double> w, double length,
                           Bounds bounds) {
-  return add_back_projection(canvas_, beam_of(view), w, -length, bounds);
+  if (is_vectorised_) return add_back_projection(canvas_, beam_of(view), w, -length, bounds);
+  with_real(canvas_.storage.precision(), [&]<class Real>(Real /*zero*/) {
+    trace<Real>(view, [&](std::size_t detector, Real& pixel, double weight) {
+      pixel -= static_cast<Real>(length * weight * w[detector]);
+    });
+  });
+  double clipped = 0;
+  for (std::size_t line = 0; line < canvas_.size && bounds.any(); ++line)
+    clipped += add_scaled_clipped(0, canvas_.line(line), canvas_.line(line), bounds);
+  return clipped;
 }
 
 }  // namespace psgd

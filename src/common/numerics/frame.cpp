@@ -1,4 +1,4 @@
-#include "problem/frame.hpp"
+#include "numerics/frame.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "tomography/geometry.hpp"
+#include "projection/geometry.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -12,8 +12,8 @@ struct Point {
   double across;
 };
 
-struct Frame {
-  Frame(const Geometry& geometry, std::size_t view, bool by_columns) {
+struct Orientation {
+  Orientation(const Geometry& geometry, std::size_t view, bool by_columns) {
     const double cosine = std::cos(geometry.angles[view]);
     const double sine = std::sin(geometry.angles[view]);
     // Rows count downwards.
@@ -25,32 +25,32 @@ struct Frame {
   Point beam{};
 };
 
-Ray ray_at(const Geometry& geometry, const Frame& frame, double detector) {
+Ray ray_at(const Geometry& geometry, const Orientation& sides, double detector) {
   const double t = (detector - geometry.center) * geometry.detector_pixel;
   const double spread = geometry.is_fan() ? t / geometry.source_to_detector : 0;
   const double offset =
       (geometry.is_fan() ? spread * geometry.source_to_origin : t) / geometry.pixel;
-  const double slope = (frame.beam.along + spread * frame.detector.along) /
-                       (frame.beam.across + spread * frame.detector.across);
+  const double slope = (sides.beam.along + spread * sides.detector.along) /
+                       (sides.beam.across + spread * sides.detector.across);
   const double middle = (static_cast<double>(geometry.size) - 1) / 2;
-  return {middle + offset * (frame.detector.along - slope * frame.detector.across), slope,
+  return {middle + offset * (sides.detector.along - slope * sides.detector.across), slope,
           geometry.pixel * std::sqrt(1 + slope * slope)};
 }
 
 }  // namespace
 
 bool crosses_columns(const Geometry& geometry, std::size_t view, double detector) {
-  return !(std::abs(ray_at(geometry, Frame(geometry, view, false), detector).slope) <= 1);
+  return !(std::abs(ray_at(geometry, Orientation(geometry, view, false), detector).slope) <= 1);
 }
 
 Beam::Beam(const Geometry& geometry, std::size_t view, bool through_columns)
     : by_columns(through_columns), rays(geometry.detectors) {
-  const Frame frame(geometry, view, by_columns);
+  const Orientation sides(geometry, view, by_columns);
   const auto last = static_cast<double>(geometry.detectors - 1);
   is_reversed =
-      ray_at(geometry, frame, last / 2 + 0.5).position < ray_at(geometry, frame, last / 2).position;
+      ray_at(geometry, sides, last / 2 + 0.5).position < ray_at(geometry, sides, last / 2).position;
   for (std::size_t k = 0; k < rays.size(); ++k)
-    rays[k] = ray_at(geometry, frame,
+    rays[k] = ray_at(geometry, sides,
                      is_reversed ? last - static_cast<double>(k) : static_cast<double>(k));
 
   const double middle = (static_cast<double>(geometry.size) - 1) / 2;
@@ -68,10 +68,10 @@ Beam::Beam(const Geometry& geometry, std::size_t view, bool through_columns)
   const double gain =
       (is_reversed ? -1 : 1) * magnification * geometry.pixel / geometry.detector_pixel;
   const double axis = is_reversed ? last - geometry.center : geometry.center;
-  denominator = {1 - depth * frame.beam.along * middle, depth * frame.beam.along,
-                 depth * frame.beam.across};
-  numerator = {-gain * frame.detector.along * middle, gain * frame.detector.along,
-               gain * frame.detector.across};
+  denominator = {1 - depth * sides.beam.along * middle, depth * sides.beam.along,
+                 depth * sides.beam.across};
+  numerator = {-gain * sides.detector.along * middle, gain * sides.detector.along,
+               gain * sides.detector.across};
   for (std::size_t k = 0; k < 3; ++k) numerator.at(k) += axis * denominator.at(k);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
@@ -19,6 +20,29 @@ struct Geometry {
   double source_to_detector = 0;
 
   [[nodiscard]] bool is_fan() const { return source_to_origin > 0; }
+  [[nodiscard]] double detector_middle() const { return static_cast<double>(detectors - 1) / 2; }
+  /// From the centre to the detector's farther end, in its pixels.
+  [[nodiscard]] double reach() const {
+    return detector_middle() + 0.5 + std::abs(center - detector_middle());
+  }
+  /// Half a detector beyond its end, most of the image is no longer seen.
+  [[nodiscard]] bool has_axis_in_reach() const {
+    return reach() <= 1.5 * static_cast<double>(detectors);
+  }
+  /// Between the central ray and the one that lands so far from it.
+  [[nodiscard]] double fan_angle(double length) const {
+    return is_fan() ? std::atan(length / source_to_detector) : 0;
+  }
+  /// How far from the axis the outermost ray passes.
+  [[nodiscard]] double field_radius() const {
+    const double length = reach() * detector_pixel;
+    return is_fan() ? source_to_origin * std::sin(fan_angle(length)) : length;
+  }
+  /// The largest size whose corners do not reach the source.
+  [[nodiscard]] std::size_t widest_grid() const {
+    return static_cast<std::size_t>(
+        is_fan() ? std::min(1e9, std::ceil(std::sqrt(2.0) * source_to_origin / pixel) - 1) : 1e9);
+  }
   /// At the axis, in pixels of the image.
   [[nodiscard]] double ray_spacing() const {
     return detector_pixel * (is_fan() ? source_to_origin / source_to_detector : 1) / pixel;

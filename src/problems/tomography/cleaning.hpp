@@ -1,0 +1,69 @@
+#pragma once
+
+#include "sinograms/center.hpp"
+#include "sinograms/drift.hpp"
+#include "tomography/scan.hpp"
+#include "tomography/views.hpp"
+
+namespace psgd {
+
+/// Turns the files of a scan into corrected attenuation. Each slice is corrected whole, also by a
+/// rank that keeps only some of its views, so the result does not depend on the ranks. All of them
+/// call each function, in this order.
+class Cleaning {
+ public:
+  /// Reads this rank's slices, and corrects what needs no geometry: zingers and drift.
+  Cleaning(const Scan& scan, const TomographyOptions& options, const Geometry& geometry,
+           Views& views, Collective& collective);
+
+  /// The slice that shows most of the object.
+  [[nodiscard]] std::size_t strongest_slice() const;
+  /// The centres of a few slices from across the stack, where they can be told.
+  [[nodiscard]] std::vector<SliceCenter> centers();
+  /// Removes the rings, and fills the views.
+  void finish(const AxisLine& axis);
+  /// Adds notes and facts. Returns what was removed from the middle slice.
+  std::map<std::string, Array> report(Problem& problem);
+
+ private:
+  /// Sums over the slices that this rank answers for.
+  struct Tally {
+    double zingers = 0;
+    double drifting_slices = 0;
+    double ringed_slices = 0;
+    double erratic_detectors = 0;
+    double ring_square = 0;
+    double largest_drift = 0;
+  };
+
+  [[nodiscard]] bool answers_for(std::size_t slice) const;
+  [[nodiscard]] bool is_shown(std::size_t slice) const;
+  [[nodiscard]] Sinogram stored(std::size_t slice) const;
+  void store(std::size_t slice, const Sinogram& sinogram);
+
+  void read();
+  void leave_out_zingers(std::size_t slice, Sinogram& row);
+  void keep(std::size_t slice, Sinogram sinogram);
+  void remove_drift(std::size_t slice, const Drift& drift, Sinogram& sinogram);
+  void share_drift();
+  void remove_rings(std::size_t slice, const Geometry& geometry, Sinogram& sinogram);
+
+  const Scan& scan_;
+  const TomographyOptions& options_;
+  Geometry geometry_;
+  Views& views_;
+  Collective& collective_;
+  std::vector<std::size_t> order_;  ///< of the views, by angle
+
+  Range own_;
+  Vector slices_;
+  std::vector<double> strengths_;  ///< of all slices
+  std::vector<std::size_t> without_margins_;
+  Drift drift_sum_;
+  double with_margins_ = 0;
+
+  Tally tally_;
+  std::map<std::string, std::vector<double>> removed_;
+};
+
+}  // namespace psgd

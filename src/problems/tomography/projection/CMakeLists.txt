@@ -1,0 +1,1 @@
+psgd_module(projection USES psgd_numerics HIDES external::highway)

@@ -1,0 +1,1 @@
+psgd_module(sinograms USES psgd_projection HIDES Eigen3::Eigen)
