@@ -2,26 +2,14 @@
 
 #include <algorithm>
 #include <map>
-#include <numbers>
 
+#include "numerics/golden_order.hpp"
 #include "numerics/kernels.hpp"
 #include "protocol/encoding.hpp"
 #include "variation/misfit.hpp"
 
 namespace psgd {
 namespace {
-
-/// The batches by the golden ratio, so that each is far from those just before it.
-std::vector<std::size_t> batch_order(std::size_t batches) {
-  std::vector<std::size_t> turns(batches);
-  std::iota(turns.begin(), turns.end(), 0);
-  std::ranges::sort(turns, {}, [](std::size_t turn) {
-    return std::fmod(static_cast<double>(turn) * std::numbers::phi, 1);
-  });
-  std::vector<std::size_t> order(batches);
-  for (std::size_t batch = 0; batch < batches; ++batch) order[turns[batch]] = batch;
-  return order;
-}
 
 /// One worker's window of one part.
 class Window {
@@ -46,7 +34,7 @@ class Window {
   void begin(const Leg& leg, const Payload& payload, Outbox& outbox) {
     leg_ = leg;
     report_ = {.part = leg.part};
-    order_ = batch_order(leg.batches);
+    order_ = golden_order(leg.batches);
     step_ = 0;
     if (payload.values.size != 0)
       Bundle().add(iterates_.all(), member_.window).unpack(payload.values);

@@ -4,8 +4,7 @@
 #include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
-#include "sinograms/rings.hpp"
-#include "sinograms/stripes.hpp"
+
 #include "sinograms/zingers.hpp"
 
 namespace psgd {
@@ -182,6 +181,19 @@ std::size_t Cleaning::strongest_slice() const {
   return std::ranges::max_element(strengths_) - strengths_.begin();
 }
 
+// Rings pull the centre aside, and are told from cylinders by it.
+std::optional<Center> Cleaning::center_of(Sinogram sinogram) const {
+  const auto rough = find_center(filled(sinogram), geometry_);
+  if (!options_.removes_rings) return rough;
+  Geometry geometry = geometry_;
+  if (rough) geometry.center = rough->place;
+  const Rings rings = remove_rings(sinogram, geometry);
+  const double offsets = root_mean_square(rings.offsets);
+  if (offsets == 0 && rings.erratic_detectors == 0) return rough;
+  const auto better = find_center(filled(sinogram), geometry_, offsets);
+  return better ? better : rough;
+}
+
 std::vector<SliceCenter> Cleaning::centers() {
   const std::size_t runs = std::min<std::size_t>(9, views_.slices);
   std::vector<SliceCenter> found;
@@ -190,28 +202,19 @@ std::vector<SliceCenter> Cleaning::centers() {
     const double* end = strengths_.data() + (run + 1) * views_.slices / runs;
     const std::size_t slice = std::max_element(first, end) - strengths_.data();
     if (slice < own_.begin || slice >= own_.end || !answers_for(slice)) continue;
-    if (const auto center = find_center(filled(stored(slice)), geometry_))
+    if (const auto center = center_of(stored(slice)))
       found.push_back({static_cast<double>(slice), *center});
   }
   return collective_.gather(found);
 }
 
-void Cleaning::remove_rings(std::size_t slice, const Geometry& geometry, Sinogram& sinogram) {
-  Sinogram whole = filled(sinogram);
-  const std::vector<std::size_t> erratic = erratic_detectors(whole, geometry.center);
-  for (const std::size_t k : erratic) {
-    for (std::size_t view = 0; view < sinogram.views; ++view) sinogram(view, k) = NAN;
-  }
-  if (!erratic.empty()) whole = filled(sinogram);
-  std::vector<double> offsets = ring_offsets(whole, geometry);
-  for (std::size_t view = 0; view < sinogram.views; ++view)
-    add_scaled(-1, view_of(offsets), view_of(sinogram.row(view)));
-  const double size = root_mean_square(offsets);
+void Cleaning::note_rings(std::size_t slice, Rings rings) {
   if (!answers_for(slice)) return;
-  tally_.erratic_detectors += static_cast<double>(erratic.size());
+  const double size = root_mean_square(rings.offsets);
+  tally_.erratic_detectors += static_cast<double>(rings.erratic_detectors);
   tally_.ringed_slices += size > 0 ? 1 : 0;
   tally_.ring_square += size * size;
-  if (is_shown(slice) && size > 0) removed_["rings"] = std::move(offsets);
+  if (is_shown(slice) && size > 0) removed_["rings"] = std::move(rings.offsets);
 }
 
 void Cleaning::finish(const AxisLine& axis) {
@@ -221,7 +224,7 @@ void Cleaning::finish(const AxisLine& axis) {
     if (i == 0 || slice != views_.places[i - 1].slice) {
       sinogram = stored(slice);
       geometry_.center = axis.at(static_cast<double>(slice));
-      if (options_.removes_rings) remove_rings(slice, geometry_, sinogram);
+      if (options_.removes_rings) note_rings(slice, remove_rings(sinogram, geometry_));
     }
     copy(view_of(sinogram.row(view)), views_.values[views_.extent(i)]);
   }

@@ -2,6 +2,7 @@
 
 #include "sinograms/center.hpp"
 #include "sinograms/drift.hpp"
+#include "sinograms/rings.hpp"
 #include "tomography/scan.hpp"
 #include "tomography/views.hpp"
 
@@ -46,7 +47,8 @@ class Cleaning {
   void keep(std::size_t slice, Sinogram sinogram);
   void remove_drift(std::size_t slice, const Drift& drift, Sinogram& sinogram);
   void share_drift();
-  void remove_rings(std::size_t slice, const Geometry& geometry, Sinogram& sinogram);
+  [[nodiscard]] std::optional<Center> center_of(Sinogram sinogram) const;
+  void note_rings(std::size_t slice, Rings rings);
 
   const Scan& scan_;
   const TomographyOptions& options_;

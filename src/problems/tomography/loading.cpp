@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "numerics/gaps.hpp"
 #include "projection/compass.hpp"
-#include "sinograms/coarse_fit.hpp"
+#include "sinograms/wider_grid.hpp"
 #include "tomography/cleaning.hpp"
 #include "tomography/diagnosis.hpp"
 #include "tomography/draft.hpp"

@@ -9,7 +9,8 @@ namespace psgd {
 namespace {
 
 /// The centre of mass of a view swings about the axis as a sine; a fan adds its second harmonic.
-std::optional<Center> center_by_mass(const Sinogram& whole, const Geometry& geometry) {
+std::optional<Center> center_by_mass(const Sinogram& whole, const Geometry& geometry,
+                                     double offsets) {
   const auto views = static_cast<Eigen::Index>(whole.views);
   const Eigen::Index terms = geometry.is_fan() ? 5 : 3;
   const double middle = geometry.detector_middle();
@@ -40,8 +41,8 @@ std::optional<Center> center_by_mass(const Sinogram& whole, const Geometry& geom
   // The detectors' gains move all views alike.
   Sinogram profile(1, whole.detectors);
   profile.values = profile_of(whole);
-  const double by_gains = usual_noise(profile) * std::pow(2 * middle, 1.5) / std::sqrt(12.0) /
-                          std::abs(waves.col(0).mean());
+  const double by_gains = std::max(offsets, usual_noise(profile)) * std::pow(2 * middle, 1.5) /
+                          std::sqrt(12.0) / std::abs(waves.col(0).mean());
   if (!(std::abs(offset) <= middle)) return std::nullopt;
   return Center{middle + offset, std::hypot(by_noise, by_gains)};
 }
@@ -166,15 +167,18 @@ std::optional<Center> center_by_symmetry(const Sinogram& whole, const Geometry& 
 
 }  // namespace
 
-std::optional<Center> find_center(const Sinogram& whole, const Geometry& geometry) {
+std::optional<Center> find_center(const Sinogram& whole, const Geometry& geometry, double offsets) {
   const Compass compass(geometry.angles);
   const auto by_symmetry = center_by_symmetry(whole, geometry, compass);
   if (CutOff(whole).any() || (by_symmetry && compass.is_full_turn())) return by_symmetry;
-  const auto by_mass = center_by_mass(whole, geometry);
+  const auto by_mass = center_by_mass(whole, geometry, offsets);
   if (!by_mass || !by_symmetry) return by_mass ? by_mass : by_symmetry;
   // Only the views at the ends of a half turn face each other, and they may match by chance.
-  const bool agree = std::abs(by_symmetry->place - by_mass->place) < 2 + 4 * by_mass->uncertainty;
-  return agree && 2 * by_symmetry->uncertainty < by_mass->uncertainty ? by_symmetry : by_mass;
+  if (std::abs(by_symmetry->place - by_mass->place) > 2 + 4 * by_mass->uncertainty) return by_mass;
+  const double share =
+      1 / (1 + std::pow(by_symmetry->uncertainty / (by_mass->uncertainty + 1e-12), 2));
+  return Center{std::lerp(by_mass->place, by_symmetry->place, share),
+                std::sqrt(1 - share) * by_mass->uncertainty};
 }
 
 }  // namespace psgd

@@ -12,8 +12,10 @@ struct Center {
   double uncertainty = 0;  ///< a standard deviation
 };
 
-/// Nothing if the data cannot tell. The geometry's own centre is not used.
-std::optional<Center> find_center(const Sinogram& whole, const Geometry& geometry);
+/// Nothing if the data cannot tell. The geometry's own centre is not used. `offsets` is the
+/// deviation of those that were removed as rings; their smooth part is still there.
+std::optional<Center> find_center(const Sinogram& whole, const Geometry& geometry,
+                                  double offsets = 0);
 
 /// The axis along a stack.
 struct AxisLine {

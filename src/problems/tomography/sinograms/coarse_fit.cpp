@@ -1,5 +1,6 @@
 #include "sinograms/coarse_fit.hpp"
 
+#include "numerics/golden_order.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
@@ -46,9 +47,9 @@ struct CoarseScan {
     geometry.center = (fine.center + 0.5) / times - 0.5 - static_cast<double>(taps.size() - 1) / 2;
     geometry.detector_pixel *= times;
     geometry.pixel = fine.ray_spacing() * fine.pixel * times;
-    geometry.size = std::min(
-        geometry.widest_grid(),
-        static_cast<std::size_t>(std::ceil(std::min(2 * radius / geometry.pixel, 256.0))) + 2);
+    const double side = std::ceil(std::min(2 * radius / geometry.pixel, 256.0));
+
+    geometry.size = std::min(geometry.widest_grid(), static_cast<std::size_t>(side));
   }
 
   Geometry geometry;
@@ -56,29 +57,39 @@ struct CoarseScan {
   double noise_gain = 0;
 };
 
-/// Kaczmarz's sweeps, with ever shorter steps so that they settle on data that does not agree.
-double least_residual(const CoarseScan& scan, Bounds bounds) {
-  const Sinogram& data = scan.data;
-  Projector projector(scan.geometry, Precision::f32);
+}  // namespace
+
+// Kaczmarz's sweeps, whose steps grow shorter so that they settle on data that does not agree. What
+// a short arc hardly sees comes in slowly, and momentum between the sweeps hastens that.
+double quick_misfit(const Sinogram& whole, const Geometry& geometry, Bounds bounds) {
+  Projector projector(geometry, Precision::f32);
+  Sinogram data = whole;
+  scale(view_of(data.values), 1 / (root_mean_square(whole.values) + 1e-300));
   std::vector<double> residual(data.detectors);
   const auto find_residual = [&](std::size_t view) {
     projector.project(view, residual);
     subtract(view_of(residual), view_of(data.row(view)), view_of(residual));
   };
-  // By the golden ratio, so that each view is far from those just before it.
-  std::vector<std::size_t> order(data.views);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [](std::size_t view) {
-    return std::fmod(static_cast<double>(view) * std::numbers::phi, 1);
-  });
-  Vector image(Precision::f32, scan.geometry.size * scan.geometry.size);
-  for (const double part : {1.0, 1.0, 1.0, 1.0, 1.0, 0.7, 0.5, 0.3, 0.15, 0.07}) {
-    const double length = part / scan.geometry.view_norm_square();
+  const std::vector<std::size_t> order = golden_order(data.views);
+  const auto sweep = [&](double part) {
     for (const std::size_t view : order) {
       find_residual(view);
-      projector.descend(view, residual, length, bounds);
+      projector.descend(view, residual, part / geometry.view_norm_square(), bounds);
     }
+  };
+  const bool is_short = Compass(geometry.angles).arc() < 170 * degree;
+  Vector last(Precision::f32, is_short ? geometry.size * geometry.size : 0);
+  Vector ahead = last;
+  for (int round = 0; round < (is_short ? 40 : 5); ++round) {
+    sweep(is_short ? 0.2 : 1);
+    if (!is_short) continue;
+    projector.store(ahead);
+    subtract(ahead, last, last);
+    add_scaled(round / (round + 3.0), last, ahead);
+    projector.store(last);
+    projector.load(ahead);
   }
+  for (const double part : {0.7, 0.5, 0.3, 0.15, 0.07}) sweep(part);
   double square = 0;
   for (std::size_t view = 0; view < data.views; ++view) {
     find_residual(view);
@@ -87,47 +98,17 @@ double least_residual(const CoarseScan& scan, Bounds bounds) {
   return std::sqrt(square / static_cast<double>(data.values.size()));
 }
 
-}  // namespace
-
 CoarseFit::CoarseFit(const Sinogram& whole, const Geometry& geometry, double radius,
                      Bounds bounds) {
-  CoarseScan scan(whole, geometry, radius);
+  const CoarseScan scan(whole, geometry, radius);
   const double size = root_mean_square(scan.data.values);
   if (!(size > 0) || scan.geometry.size == 0) return;
-  scale(view_of(scan.data.values), 1 / size);
   noise = scan.noise_gain * usual_noise(whole) / size;
   const auto without_noise = [&](double square) {
     return std::sqrt(std::max(0.0, square - noise * noise));
   };
-  misfit = without_noise(std::pow(least_residual(scan, bounds), 2));
-  variation = without_noise(1 - std::pow(root_mean_square(profile_of(scan.data)), 2));
-}
-
-std::size_t grid_for_object(const Sinogram& whole, const Geometry& geometry, Bounds bounds) {
-  const double own = geometry.pixel * static_cast<double>(geometry.size) / 2;
-  const double field = geometry.field_radius();
-  const bool is_cut_off = shadow_leaves_field(whole, geometry);
-  if (!is_cut_off && own >= 0.999 * field) return geometry.size;
-  std::vector<double> radii{own};
-  for (const double times : {1.0, 1.25, 1.6, 2.0, 3.0}) {
-    if (times * field > 1.05 * own && (is_cut_off || times == 1)) radii.push_back(times * field);
-  }
-  std::vector<CoarseFit> fits;
-  for (const double radius : radii) fits.emplace_back(whole, geometry, radius, bounds);
-  const CoarseFit best = std::ranges::min(fits, {}, &CoarseFit::misfit);
-  if (std::getenv("DBG"))
-    for (std::size_t k = 0; k < fits.size(); ++k)
-      std::printf("grid %.2f misfit %.4f noise %.4f\n", radii[k] / field, fits[k].misfit,
-                  fits[k].noise);
-  const auto enough = std::ranges::find_if(fits, [&](const CoarseFit& fit) {
-    return fit.misfit <= 1.3 * best.misfit + 0.3 * best.noise + 1e-3;
-  });
-  if (enough == fits.begin()) return geometry.size;
-  const double wanted = std::min(2 * radii[enough - fits.begin()] / geometry.pixel,
-                                 static_cast<double>(geometry.widest_grid()));
-  // The same on both sides.
-  return geometry.size + 2 * static_cast<std::size_t>(
-                                 std::max(0.0, wanted - static_cast<double>(geometry.size)) / 2);
+  misfit = without_noise(std::pow(quick_misfit(scan.data, scan.geometry, bounds), 2));
+  variation = without_noise(1 - std::pow(root_mean_square(profile_of(scan.data)) / size, 2));
 }
 
 }  // namespace psgd

@@ -4,8 +4,8 @@
 
 namespace psgd {
 
-/// How well any image explains a blurred copy of a slice. It takes milliseconds at any size. Both
-/// figures are parts of the data's norm, with the noise taken out.
+/// How well any image explains a blurred copy of a slice. It takes milliseconds at any size. Its
+/// figures are parts of the data's norm, and the first two have the noise taken out.
 struct CoarseFit {
   /// The image reaches `radius` from the axis, in the geometry's unit of length.
   CoarseFit(const Sinogram& whole, const Geometry& geometry, double radius, Bounds bounds);
@@ -15,8 +15,7 @@ struct CoarseFit {
   double noise = 0;
 };
 
-/// The width, in pixels, of a grid that holds all of the object. It is the geometry's own if that
-/// does.
-std::size_t grid_for_object(const Sinogram& whole, const Geometry& geometry, Bounds bounds);
+/// The residual that a few sweeps leave on the geometry's own grid, as a part of the data's norm.
+double quick_misfit(const Sinogram& whole, const Geometry& geometry, Bounds bounds);
 
 }  // namespace psgd

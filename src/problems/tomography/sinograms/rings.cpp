@@ -237,9 +237,7 @@ Profile fit_offsets(const Sinogram& sectors, const Geometry& geometry, const Pro
   return offsets;
 }
 
-}  // namespace
-
-std::vector<double> ring_offsets(const Sinogram& whole, const Geometry& geometry) {
+Profile ring_offsets(const Sinogram& whole, const Geometry& geometry) {
   const std::size_t size = whole.detectors;
   if (whole.views < 8 || size < 2 * longest_window) return Profile(size);
   const Compass compass(geometry.angles);
@@ -253,19 +251,34 @@ std::vector<double> ring_offsets(const Sinogram& whole, const Geometry& geometry
   double deviation = offset_deviation(sectors, geometry.center);
   if (deviation < harmless) deviation = 0;
   // Over a short arc a grain of the object may stay on one detector.
-  Profile offsets = compass.arc() < 100 * degree
-                        ? Profile(size)
-                        : lone_stripes(sectors, geometry.center,
-                                       std::max(5 * harmless, std::hypot(deviation, noise / 3)));
+  Profile offsets =
+      compass.arc() < 100 * degree
+          ? Profile(size)
+          : take_lone_stripes(sectors, geometry.center,
+                              std::max(5 * harmless, std::hypot(deviation, noise / 3)));
   if (deviation == 0) return offsets;
   Profile variances(size);
   for (std::size_t k = 0; k < size; ++k)
     variances[k] = deviation * deviation + std::pow(offsets[k], 2);
-  for (std::size_t sector = 0; sector < sectors.views; ++sector)
-    add_scaled(-1, view_of(offsets), view_of(sectors.row(sector)));
+
   add_scaled(1, view_of(fit_offsets(sectors, geometry, variances, deviation, noise)),
              view_of(offsets));
   return offsets;
+}
+
+}  // namespace
+
+Rings remove_rings(Sinogram& sinogram, const Geometry& geometry) {
+  Sinogram whole = filled(sinogram);
+  const std::vector<std::size_t> erratic = erratic_detectors(whole, geometry.center);
+  for (const std::size_t k : erratic) {
+    for (std::size_t view = 0; view < sinogram.views; ++view) sinogram(view, k) = NAN;
+  }
+  if (!erratic.empty()) whole = filled(sinogram);
+  Rings found{ring_offsets(whole, geometry), erratic.size()};
+  for (std::size_t view = 0; view < sinogram.views; ++view)
+    add_scaled(-1, view_of(found.offsets), view_of(sinogram.row(view)));
+  return found;
 }
 
 }  // namespace psgd

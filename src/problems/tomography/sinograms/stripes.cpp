@@ -1,7 +1,9 @@
 #include "sinograms/stripes.hpp"
 
 #include <Eigen/QR>
+#include <optional>
 
+#include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
 
 namespace psgd {
@@ -31,30 +33,73 @@ std::vector<double> column_medians(const Sinogram& sinogram, Range views) {
   return medians;
 }
 
-/// A parabola through three detectors on each side of a gap.
+/// A polynomial through a few detectors on each side of a gap.
 class Bridge {
  public:
-  static constexpr std::size_t flank = 3;
-
-  explicit Bridge(std::size_t gap) {
-    const auto size = static_cast<Eigen::Index>(gap + 2 * flank);
-    Eigen::MatrixXd powers(size, 3);
-    for (Eigen::Index k = 0; k < size; ++k)
-      powers.row(k) << 1, static_cast<double>(k), static_cast<double>(k * k);
+  Bridge(Eigen::Index gap, Eigen::Index flank) : gap_(gap), flank_(flank) {
+    const Eigen::Index size = gap + 2 * flank;
+    Eigen::MatrixXd powers(size, flank);
+    for (Eigen::Index k = 0; k < flank; ++k)
+      powers.col(k) = Eigen::ArrayXd::LinSpaced(size, -1, 1).pow(static_cast<double>(k));
     Eigen::MatrixXd flanks = powers;
-    flanks.middleRows(flank, static_cast<Eigen::Index>(gap)).setZero();
+    flanks.middleRows(flank, gap).setZero();
     residual_ = Eigen::MatrixXd::Identity(size, size) -
                 powers * flanks.completeOrthogonalDecomposition().pseudoInverse();
   }
 
-  /// Of the flanks and the gap.
-  [[nodiscard]] Eigen::VectorXd deviations(const double* values) const {
-    return residual_ * Eigen::Map<const Eigen::VectorXd>(values, residual_.cols());
+  struct Span {
+    Eigen::VectorXd offsets;  ///< in the gap, by the third of the sectors whose flanks fit best
+    double uncertainty = 0;
+    bool persists = false;  ///< nearly all sectors allow those offsets
+  };
+  /// Nothing if the flanks do not lie on the detector.
+  [[nodiscard]] std::optional<Span> span(const Sinogram& sectors, std::size_t first) const {
+    const auto begin = static_cast<Eigen::Index>(first) - flank_;
+    const auto width = static_cast<Eigen::Index>(sectors.detectors);
+    if (begin < 0 || begin + residual_.cols() > width) return std::nullopt;
+    const Eigen::Map<const Eigen::MatrixXd> all(sectors.values.data(), width,
+                                                static_cast<Eigen::Index>(sectors.views));
+    const Eigen::MatrixXd off = residual_ * all.middleRows(begin, residual_.cols());
+    const Eigen::ArrayXd misfits = (off.topRows(flank_).colwise().squaredNorm() +
+                                    off.bottomRows(flank_).colwise().squaredNorm())
+                                       .cwiseSqrt();
+    const double most = quantile_of({misfits.begin(), misfits.end()}, 1.0 / 3);
+    const Eigen::VectorXd weights =
+        (misfits <= most).cast<double>() / (misfits <= most).cast<double>().sum();
+    Span found{off.middleRows(flank_, gap_) * weights};
+    const Eigen::ArrayXd apart =
+        (off.middleRows(flank_, gap_).colwise() - found.offsets).cwiseAbs().colwise().maxCoeff();
+    const Eigen::VectorXd common = off * weights;
+    found.uncertainty =
+        std::sqrt(common.head(flank_).squaredNorm() + common.tail(flank_).squaredNorm() +
+                  weights.squaredNorm() * weights.dot(apart.square().matrix()));
+    found.persists =
+        (apart < found.offsets.cwiseAbs().maxCoeff() / 2 + 4 * misfits).cast<double>().mean() >
+        0.85;
+    return found;
   }
 
  private:
+  Eigen::Index gap_;
+  Eigen::Index flank_;
   Eigen::MatrixXd residual_;
 };
+
+bool has_twin(const Sinogram& sectors, const Bridge& bridge, Range own, double offset,
+              double center) {
+  const double first = 2 * center + 1 - static_cast<double>(own.end);
+  for (const double place :
+       {std::floor(first - 0.49), std::round(first), std::ceil(first + 0.49)}) {
+    const auto twin =
+        place >= 0 ? bridge.span(sectors, static_cast<std::size_t>(place)) : std::nullopt;
+    const bool is_itself =
+        std::abs(place - static_cast<double>(own.begin)) < static_cast<double>(own.size());
+    if (is_itself ? std::abs(first - static_cast<double>(own.begin)) < 1.01 && offset > 0
+                  : twin && twin->offsets.mean() / offset > 0.4)
+      return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -81,42 +126,30 @@ std::vector<std::size_t> erratic_detectors(const Sinogram& whole, double center)
   return found;
 }
 
-std::vector<double> lone_stripes(const Sinogram& sectors, double center, double scatter) {
-  const std::size_t size = sectors.detectors;
-  // What all sectors share, and how far they differ.
-  const Sinogram steps = convolved(sectors, {-1, 1});
-  const std::vector<double> rises = column_medians(steps, {0, steps.views});
-  std::vector<double> profile(size);
-  std::partial_sum(rises.begin(), rises.end(), profile.begin() + 1);
-  std::vector<double> texture(size);
-  std::vector<double> sharpness(size);
-  for (std::size_t k = 1; k < size; ++k) {
-    texture[k] = robust_deviation(steps.column(k - 1), rises[k - 1]);
-    if (k + 1 < size) sharpness[k] = std::abs(rises[k] - rises[k - 1]);
-  }
-
-  std::vector<double> offsets(size);
-  for (std::size_t gap = 1; gap <= 5; ++gap) {
-    const Bridge bridge(gap);
-    for (std::size_t first = Bridge::flank; first + gap + Bridge::flank <= size; ++first) {
-      const Range own{first, first + gap};
-      const double step =
-          std::min(std::abs(profile[first] - profile[first - 1]), 2 * sharpness[first]);
-      if (std::max(step, sharpness[first]) < 3 * scatter) continue;
-      const Eigen::VectorXd off = bridge.deviations(&profile[first - Bridge::flank]);
-      const double misfit =
-          std::hypot(off.head<Bridge::flank>().norm(), off.tail<Bridge::flank>().norm());
-      const double edge =
-          std::min(std::abs(off[Bridge::flank]),
-                   std::abs(off[static_cast<Eigen::Index>(Bridge::flank + gap - 1)]));
-      if (edge <= std::max(
-                      {4 * scatter, 2.5 * misfit, 2 * largest_in(texture, {first, own.end + 1})}) ||
-          largest_in(sharpness, mirrored(own, center, 1, size)) > largest_in(sharpness, own) / 3)
-        continue;
-      for (std::size_t k = own.begin; k < own.end; ++k) {
-        const double offset = off[static_cast<Eigen::Index>(Bridge::flank + k - first)];
-        offsets[k] += offset;
-        profile[k] -= offset;
+std::vector<double> take_lone_stripes(Sinogram& sectors, double center, double scatter) {
+  const Sinogram bends = convolved(sectors, {-1, 2, -1});
+  const std::vector<double> sharpness = column_medians(bends, {0, bends.views});
+  std::vector<double> offsets(sectors.detectors);
+  // Shorter flanks fit between stripes that lie close together.
+  for (const Eigen::Index flank : {3, 2}) {
+    for (std::size_t gap = 1; gap <= 5; ++gap) {
+      const Bridge bridge(static_cast<Eigen::Index>(gap), flank);
+      for (std::size_t first = 1; first + gap < sectors.detectors; ++first) {
+        if (std::max(std::abs(sharpness[first - 1]), std::abs(sharpness[first + gap - 2])) <
+            3 * scatter)
+          continue;
+        const auto found = bridge.span(sectors, first);
+        if (!found || !found->persists) continue;
+        const Eigen::VectorXd& own = found->offsets;
+        if (std::min(std::abs(own[0]), std::abs(own[own.size() - 1])) <=
+                std::max((4 + 0.5 * static_cast<double>(gap)) * scatter,
+                         (flank == 3 ? 3 : 4) * found->uncertainty) ||
+            has_twin(sectors, bridge, {first, first + gap}, own.mean(), center))
+          continue;
+        const std::span<const double> values(own.data(), gap);
+        add_scaled(1, view_of(values), view_of(std::span(offsets).subspan(first, gap)));
+        for (std::size_t sector = 0; sector < sectors.views; ++sector)
+          add_scaled(-1, view_of(values), view_of(sectors.row(sector).subspan(first, gap)));
       }
     }
   }
