@@ -1,6 +1,7 @@
 """Runs each benchmark beside its peer, on equal cores, and prints Markdown."""
 
 import argparse
+import defects
 import gallery
 import harness
 import imaging
@@ -19,6 +20,8 @@ BENCHMARKS = {
     "unet": networks.unet,
     "tomography": imaging.speed,
     "scan": imaging.whole_job,
+    "preview": defects.preview,
+    "defects": defects.defects,
     "stopping": imaging.stopping,
     "stack": imaging.stack,
     "sparse": systems.sparse,

@@ -32,6 +32,18 @@ def relative_error(found: Array, truth: Array) -> float:
     return float(np.linalg.norm(np.ravel(found) - np.ravel(truth)) / np.linalg.norm(truth))
 
 
+def scattered_ellipses(count: int, largest: float, reach: float, seed: int) -> Ellipses:
+    """Within `reach` of the middle. They may overlap."""
+    low, high = [0.2, 0.3, 0.5, 0, 0, 0], [1.5, 1, 1, 1, 2 * np.pi, 180]
+    found = []
+    for value, a, ratio, area, angle, turn in np.random.default_rng(seed).uniform(
+        low, high, (count, 6)
+    ):
+        at = (reach - largest * a) * np.sqrt(area) * np.exp(1j * angle)
+        found.append((value, largest * a, largest * a * ratio, at.real, at.imag, turn))
+    return found
+
+
 def ellipse_image(size: int, ellipses: Ellipses = SHEPP_LOGAN) -> Array:
     """The mean over each pixel, with row 0 on top."""
     steps = (np.arange(4 * size) + 0.5) / (2 * size) - 1

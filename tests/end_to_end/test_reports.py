@@ -1,5 +1,6 @@
 import h5py
 import numpy as np
+import numpy as np
 import os
 import re
 import shutil
@@ -27,8 +28,19 @@ def test_a_report_opens_and_a_name_stays_text(lab):
     page = as_chromium_shows(lab, result.folder / "report.html")
     assert "<script" not in page and "&lt;script&gt;alert(1)" in page
     assert result["outcome"] in page and "τδ =" in page
-    assert page.count("<img") == 3 and page.count("<svg") == 7
+    assert page.count("<img") == 4 and page.count("<svg") == 4 and "Workers" not in page
+    assert page.index(result["outcome"]) < page.index('class="large"') < page.index("<svg")
     assert not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_a_stack_is_shown_in_three_cuts(lab):
+    lab.save(x=np.random.default_rng(0).random((5, 16, 16)))
+    page = (
+        lab.solve({**PHANTOM, "truth": "x.npy", "size": 16}, expect=None, **NOISE).folder
+        / "report.html"
+    ).read_text()
+    for title in ("slice 2 of 0 to 4", "at row 8", "at column 8", "Residual sinogram"):
+        assert title in page
 
 
 def test_a_classifier_has_its_figures(lab):
@@ -39,7 +51,7 @@ def test_a_classifier_has_its_figures(lab):
         "ignore": "height_cm",
         "test_rows": 50,
     }
-    page = (lab.solve(problem).folder / "report.html").read_text()
+    page = (lab.solve(problem, 3).folder / "report.html").read_text()
     for title in [
         "Accuracy",
         "Relative residual",
@@ -55,7 +67,7 @@ def test_runs_are_overlaid(lab):
     for name in ("psgd", "plw"):
         lab.solve(PHANTOM, out=name, method={"name": name}, **NOISE)
     lab.call("report", "psgd", "plw", "-o", "both.html")
-    first_plot = (lab / "both.html").read_text().split("</figure>")[0]
+    first_plot = (lab / "both.html").read_text().split("Progress")[1].split("</figure>")[0]
     assert first_plot.count("<circle") == 2 and "</i>plw</span>" in first_plot
     assert "is no report" in lab.call("report", "plw", "-o", "job.toml", expect=2)
     assert "no run" in lab.call("report", "nowhere", expect=2)

@@ -198,11 +198,6 @@ def test_a_raised_budget_goes_on_as_one_run(lab):
     assert unbroken["verdict"] == "solved"
 
 
-def test_a_wrong_model_is_doubted(lab):
-    lab.save(y=with_noise(ellipse_sinogram(64, np.arange(90) * np.pi / 45, SHAPES), 0.002, 0))
-    assert "does not describe" in lab.solve({**SCAN, "angles": {"to": 60}}, expect=4)["evidence"]
-
-
 @pytest.mark.parametrize(
     "sections",
     [

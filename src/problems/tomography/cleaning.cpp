@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
-#include "projection/compass.hpp"
 
 #include "sinograms/zingers.hpp"
 
@@ -56,7 +55,7 @@ Cleaning::Cleaning(const Scan& scan, const TomographyOptions& options, const Geo
       geometry_(geometry),
       views_(views),
       collective_(collective),
-      order_(Compass(geometry.angles).order),
+      compass_(geometry.angles),
       own_(views.own_slices()),
       slices_(views.values.precision(), own_.size() * views.views * views.detectors),
       strengths_(views.slices),
@@ -109,7 +108,7 @@ void Cleaning::leave_out_zingers(std::size_t slice, Sinogram& row) {
   Sinogram brightness = row;
   for (double& value : brightness.values)
     value = scan_.takes_logarithm ? std::sqrt(std::max(value, 0.0)) : -value;
-  for (const std::size_t at : find_zingers(brightness, order_)) {
+  for (const std::size_t at : find_zingers(brightness, compass_)) {
     row.values[at] = NAN;
     tally_.zingers += answers_for(slice) ? 1 : 0;
     if (!is_shown(slice)) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "projection/compass.hpp"
 #include "sinograms/center.hpp"
 #include "sinograms/drift.hpp"
 #include "sinograms/rings.hpp"
@@ -55,7 +56,7 @@ class Cleaning {
   Geometry geometry_;
   Views& views_;
   Collective& collective_;
-  std::vector<std::size_t> order_;  ///< of the views, by angle
+  Compass compass_;
 
   Range own_;
   Vector slices_;

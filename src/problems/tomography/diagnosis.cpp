@@ -11,8 +11,11 @@
 namespace psgd {
 namespace {
 
-/// Below this misfit nothing is looked for. The coarse grid alone leaves up to half of it.
-constexpr double least_misfit = 0.004;
+/// Below this misfit nothing is looked for; the coarse grid alone leaves up to half of it. Over a
+/// short arc, a wider range would explain away a little beam hardening.
+double least_misfit(const Geometry& geometry) {
+  return Compass(geometry.angles).arc() < 80 * degree ? 0.016 : 0.004;
+}
 
 class Diagnosis {
  public:
@@ -22,20 +25,17 @@ class Diagnosis {
         geometry_(geometry),
         scan_(scan),
         options_(options),
-        own_(fit(whole, geometry)) {}
+        own_(fit(whole, geometry)),
+        misfits_(own_.misfit > std::max(least_misfit(geometry), own_.noise / 2)) {}
 
   std::optional<std::string> run() {
-    if (std::getenv("DBG"))
-      fmt::print("own misfit {:.4f} variation {:.4f} noise {:.4f}\n", own_.misfit, own_.variation,
-                 own_.noise);
-    const bool misfits = own_.misfit > std::max(least_misfit, own_.noise / 2);
-    if (misfits) {
+    // An object that is the same along the axis, read with its slices as views, seems round.
+    if (misfits_ || own_.variation < 0.03) try_axes();
+    if (misfits_ && !best_) {
       try_centers();
       try_angles();
       try_values();
     }
-    // An object that is the same along the axis, read with its slices as views, seems round.
-    if (misfits || own_.variation < 0.03) try_axes();
     if (!best_) return std::nullopt;
     return fmt::format("the data does not fit the job's description, but does {}", best_->remedy);
   }
@@ -57,12 +57,10 @@ class Diagnosis {
 
   /// Real scans leave a misfit of their own, of which a wrong reading may explain a part by luck.
   [[nodiscard]] bool is_far_better(const CoarseFit& other) const {
-    return 2 * std::hypot(other.misfit, own_.noise / 4) < own_.misfit && own_.misfit > least_misfit;
+    return 2 * std::hypot(other.misfit, own_.noise / 4) < own_.misfit && misfits_;
   }
 
   void offer(const CoarseFit& other, std::string remedy, bool is_telling = false) {
-    if (std::getenv("DBG"))
-      fmt::print("  {:.4f} var {:.3f} {}\n", other.misfit, other.variation, remedy);
     // Of two readings that fit alike, the one that was tried first is the more usual.
     if ((is_telling || is_far_better(other)) &&
         (!best_ || other.misfit + 5e-4 < 0.8 * best_->misfit))
@@ -100,7 +98,9 @@ class Diagnosis {
     const auto stretch = [&](double factor, std::string remedy) {
       Geometry other = geometry_;
       for (double& angle : other.angles) angle *= factor;
-      offer(fit_centred(whole_, other), std::move(remedy));
+      const CoarseFit found = fit_centred(whole_, other);
+      // The angles are not to blame where nothing turns.
+      if (found.variation > std::max(0.025, 3 * found.misfit)) offer(found, std::move(remedy));
     };
     if (geometry_.is_fan())
       stretch(-1, "if the object turned the other way; change the sign of the angles");
@@ -175,6 +175,7 @@ class Diagnosis {
   Scan& scan_;
   const TomographyOptions& options_;
   CoarseFit own_;
+  bool misfits_;
   std::optional<Finding> best_;
 };
 

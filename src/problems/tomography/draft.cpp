@@ -5,6 +5,8 @@
 
 #include "base/text.hpp"
 #include "numerics/gaps.hpp"
+#include "numerics/kernels.hpp"
+#include "projection/compass.hpp"
 #include "sinograms/filtered.hpp"
 #include "tomography/figures.hpp"
 #include "tomography/tuning.hpp"
@@ -101,7 +103,27 @@ std::vector<double> TomographyDraft::scale_counts(Collective& collective) {
   return means;
 }
 
+// It saves up to a fifth of the epochs, and a penalty's minimiser does not depend on it. What a
+// short arc or a narrow detector does not see, it would fill with streaks.
+void TomographyDraft::start_from_preview() {
+  if (options_.has_start || shard.views.slices > 1 || description.frame ||
+      shard.views.detectors < 16 || Compass(shard.geometry.angles).arc() < 170 * degree)
+    return;
+  problem.start = [geometry = shard.geometry_of(0), sinogram = sample_.front(), own = description] {
+    // Blurred by a pixel, or the first steps would go into removing its noise.
+    Geometry inner = geometry;
+    const Sinogram blurred = convolved(filled(sinogram), {0.0625, 0.25, 0.375, 0.25, 0.0625});
+    inner.detectors = blurred.detectors;
+    inner.center -= 2;
+    Vector x = converted(filtered_back_projection(blurred, inner), own.precision);
+    clip(x, own.bounds);
+    own.clip_each(x, {0, x.size()});
+    return x;
+  };
+}
+
 void TomographyDraft::prepare_for_penalty(Collective& collective) {
+  if (collective.is_root) start_from_preview();
   const NoiseModel model = options_.noise_model;
   const bool counts =
       model == NoiseModel::counts || (model == NoiseModel::automatic && is_from_counts);

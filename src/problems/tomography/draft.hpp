@@ -40,6 +40,8 @@ class TomographyDraft final : public DraftOf<TomographyShard> {
   /// Returns the variance of each slice's noise, over the estimated one.
   std::vector<double> scale_counts(Collective& collective);
 
+  void start_from_preview();
+
   TomographyOptions options_;
   std::vector<Sinogram> sample_;
   std::optional<Misfit> misfit_;

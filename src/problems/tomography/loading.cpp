@@ -202,6 +202,11 @@ class Loading {
       found_.notes.push_back(fmt::format("rotation centre {:.2f}, {}", center,
                                          found ? "found from the data" : "as given"));
     }
+    if (found && found->uncertainty > 0.5)
+      found_.warnings.push_back(
+          fmt::format("the rotation centre is uncertain by {:.1f} pixels; compare centres with "
+                      "psgd_mpi preview --centers, and set problem.center",
+                      found->uncertainty * static_cast<double>(scan_.bin)));
     if (tilt != 0)
       found_.notes.push_back(
           fmt::format("the axis is tilted: that is the centre of the middle slice, and it moves by "
@@ -243,7 +248,7 @@ class Loading {
     const double far = geometry_.reach();
     const auto width = static_cast<double>(geometry_.detectors);
     const bool is_doubled =
-        Compass(geometry_.angles).is_full_turn() && 2 * far > width + 2 &&
+        Compass(geometry_.angles).is_full_turn() && 2 * far > 1.1 * width &&
         (geometry_.center < geometry_.detector_middle() ? cut_off.first : cut_off.last);
     geometry_.size = options_.size_or(is_doubled ? 2 * static_cast<std::size_t>(std::ceil(far))
                                                  : geometry_.detectors);

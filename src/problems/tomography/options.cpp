@@ -65,6 +65,7 @@ TomographyOptions::TomographyOptions(Choices& choices)
   removes_rings = *job.flag("problem.rings");
   tilt = job.number("problem.tilt");
   size = job.count("problem.size");
+  has_start = job.given("problem.start");
   has_grid = job.values().contains("problem.grid");
   if (!job.given("problem.lower") || job.number("problem.lower") >= 0) sign.lower = 0;
   for (const char* key :

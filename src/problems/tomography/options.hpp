@@ -66,6 +66,7 @@ struct TomographyOptions : KindOptions {
   double pixel = 1;
   std::optional<std::size_t> size;
   bool has_grid = false;
+  bool has_start = false;
   std::size_t phantom_size = 0;  ///< of the built-in truth
 
   // The job's value, or else the one that the data suggests.

@@ -61,8 +61,9 @@ std::optional<AxisLine> fit_axis(std::vector<SliceCenter> found, double middle,
         std::abs(tilt) * (found.back().slice - found.front().slice) < 0.1)
       tilt = 0;
   }
-  const bool is_middle = tilt == 0 && std::abs(center - middle) < 3 * scatter / std::sqrt(weight);
-  return AxisLine{is_middle ? middle : center - tilt * at, tilt};
+  const double uncertainty = scatter / std::sqrt(weight);
+  const bool is_middle = tilt == 0 && std::abs(center - middle) < 2.5 * uncertainty;
+  return AxisLine{is_middle ? middle : center - tilt * at, tilt, uncertainty};
 }
 
 }  // namespace psgd

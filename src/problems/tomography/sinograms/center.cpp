@@ -8,8 +8,25 @@
 namespace psgd {
 namespace {
 
+/// The detectors that the object ever covers, and some more. The others would only add their noise.
+Range shadow_of(const Sinogram& whole, const Compass& compass) {
+  const std::size_t factor = ceil_div(whole.detectors, 48);
+  const Sinogram coarse = binned(sector_means(whole, compass.order, 8), factor);
+  const double noise = usual_noise(whole) * std::sqrt(static_cast<double>(coarse.views) /
+                                                      static_cast<double>(whole.views * factor));
+  const auto is_covered = [&](std::size_t k) {
+    return std::ranges::max(coarse.column(k)) > 4 * noise;
+  };
+  Range shadow{0, coarse.detectors};
+  while (shadow.size() > 1 && !is_covered(shadow.begin)) ++shadow.begin;
+  while (shadow.size() > 1 && !is_covered(shadow.end - 1)) --shadow.end;
+  if (shadow.size() == 1) return {0, whole.detectors};
+  return {(std::max<std::size_t>(shadow.begin, 2) - 2) * factor,
+          shadow.end + 2 >= coarse.detectors ? whole.detectors : (shadow.end + 2) * factor};
+}
+
 /// The centre of mass of a view swings about the axis as a sine; a fan adds its second harmonic.
-std::optional<Center> center_by_mass(const Sinogram& whole, const Geometry& geometry,
+std::optional<Center> center_by_mass(const Sinogram& whole, const Geometry& geometry, Range shadow,
                                      double offsets) {
   const auto views = static_cast<Eigen::Index>(whole.views);
   const Eigen::Index terms = geometry.is_fan() ? 5 : 3;
@@ -18,7 +35,7 @@ std::optional<Center> center_by_mass(const Sinogram& whole, const Geometry& geom
   Eigen::VectorXd moments = Eigen::VectorXd::Zero(views);
   for (Eigen::Index view = 0; view < views; ++view) {
     double mass = 0;
-    for (std::size_t k = 0; k < whole.detectors; ++k) {
+    for (std::size_t k = shadow.begin; k < shadow.end; ++k) {
       mass += whole(view, k);
       moments[view] += whole(view, k) * (static_cast<double>(k) - middle);
     }
@@ -39,9 +56,7 @@ std::optional<Center> center_by_mass(const Sinogram& whole, const Geometry& geom
   const double misfit = (rest - waves.rightCols(terms - 1) * swings.solve(rest)).norm();
   const double by_noise = misfit / std::sqrt(static_cast<double>(views - terms)) / telling.norm();
   // The detectors' gains move all views alike.
-  Sinogram profile(1, whole.detectors);
-  profile.values = profile_of(whole);
-  const double by_gains = std::max(offsets, usual_noise(profile)) * std::pow(2 * middle, 1.5) /
+  const double by_gains = offsets * std::pow(static_cast<double>(shadow.size()), 1.5) /
                           std::sqrt(12.0) / std::abs(waves.col(0).mean());
   if (!(std::abs(offset) <= middle)) return std::nullopt;
   return Center{middle + offset, std::hypot(by_noise, by_gains)};
@@ -171,7 +186,7 @@ std::optional<Center> find_center(const Sinogram& whole, const Geometry& geometr
   const Compass compass(geometry.angles);
   const auto by_symmetry = center_by_symmetry(whole, geometry, compass);
   if (CutOff(whole).any() || (by_symmetry && compass.is_full_turn())) return by_symmetry;
-  const auto by_mass = center_by_mass(whole, geometry, offsets);
+  const auto by_mass = center_by_mass(whole, geometry, shadow_of(whole, compass), offsets);
   if (!by_mass || !by_symmetry) return by_mass ? by_mass : by_symmetry;
   // Only the views at the ends of a half turn face each other, and they may match by chance.
   if (std::abs(by_symmetry->place - by_mass->place) > 2 + 4 * by_mass->uncertainty) return by_mass;

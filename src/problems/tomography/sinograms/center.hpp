@@ -19,8 +19,9 @@ std::optional<Center> find_center(const Sinogram& whole, const Geometry& geometr
 
 /// The axis along a stack.
 struct AxisLine {
-  double center = 0;  ///< at slice 0
-  double tilt = 0;    ///< its change from slice to slice
+  double center = 0;       ///< at slice 0
+  double tilt = 0;         ///< its change from slice to slice
+  double uncertainty = 0;  ///< of the centre, if it was found
 
   [[nodiscard]] double at(double slice) const { return center + tilt * slice; }
 };

@@ -61,7 +61,7 @@ struct Margin {
   Series level;
   double place = 0;           ///< of its middle, from 0 to 1 across the detector
   double variance = 0;        ///< of the level's noise
-  double fixed_variance = 0;  ///< of its error in all views alike, by the detectors' gains
+  double fixed_variance = 0;  ///< of its error in all views alike
 };
 
 class MarginSearch {
@@ -97,7 +97,9 @@ class MarginSearch {
       const std::size_t used = ceil_div(3 * half, 2);
       const double place = static_cast<double>(used) / 2 / static_cast<double>(whole_.detectors);
       return Margin{level({0, used}), is_last_ ? 1 - place : place,
-                    noise / static_cast<double>(used), gains / static_cast<double>(used)};
+                    noise / static_cast<double>(used),
+                    // The logarithm of few counts is biased, by a small part of their noise.
+                    gains / static_cast<double>(used) + 1e-3 * noise};
     }
     return std::nullopt;
   }

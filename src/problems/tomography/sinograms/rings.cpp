@@ -252,7 +252,7 @@ Profile ring_offsets(const Sinogram& whole, const Geometry& geometry) {
   if (deviation < harmless) deviation = 0;
   // Over a short arc a grain of the object may stay on one detector.
   Profile offsets =
-      compass.arc() < 100 * degree
+      compass.arc() < 150 * degree
           ? Profile(size)
           : take_lone_stripes(sectors, geometry.center,
                               std::max(5 * harmless, std::hypot(deviation, noise / 3)));
@@ -261,8 +261,9 @@ Profile ring_offsets(const Sinogram& whole, const Geometry& geometry) {
   for (std::size_t k = 0; k < size; ++k)
     variances[k] = deviation * deviation + std::pow(offsets[k], 2);
 
-  add_scaled(1, view_of(fit_offsets(sectors, geometry, variances, deviation, noise)),
-             view_of(offsets));
+  const Profile fitted = fit_offsets(sectors, geometry, variances, deviation, noise);
+  // Otherwise the deviation was that of the object's own detail.
+  if (root_mean_square(fitted) > deviation / 3) add_scaled(1, view_of(fitted), view_of(offsets));
   return offsets;
 }
 

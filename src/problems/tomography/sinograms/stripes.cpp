@@ -74,8 +74,7 @@ class Bridge {
         std::sqrt(common.head(flank_).squaredNorm() + common.tail(flank_).squaredNorm() +
                   weights.squaredNorm() * weights.dot(apart.square().matrix()));
     found.persists =
-        (apart < found.offsets.cwiseAbs().maxCoeff() / 2 + 4 * misfits).cast<double>().mean() >
-        0.85;
+        (apart < found.offsets.cwiseAbs().maxCoeff() / 4 + 3 * misfits).cast<double>().mean() > 0.9;
     return found;
   }
 
@@ -90,13 +89,11 @@ bool has_twin(const Sinogram& sectors, const Bridge& bridge, Range own, double o
   const double first = 2 * center + 1 - static_cast<double>(own.end);
   for (const double place :
        {std::floor(first - 0.49), std::round(first), std::ceil(first + 0.49)}) {
-    const auto twin =
-        place >= 0 ? bridge.span(sectors, static_cast<std::size_t>(place)) : std::nullopt;
-    const bool is_itself =
-        std::abs(place - static_cast<double>(own.begin)) < static_cast<double>(own.size());
-    if (is_itself ? std::abs(first - static_cast<double>(own.begin)) < 1.01 && offset > 0
-                  : twin && twin->offsets.mean() / offset > 0.4)
-      return true;
+    if (place < 0 ||
+        std::abs(place - static_cast<double>(own.begin)) < static_cast<double>(own.size()))
+      continue;
+    const auto twin = bridge.span(sectors, static_cast<std::size_t>(place));
+    if (twin && twin->offsets.mean() / offset > 0.4) return true;
   }
   return false;
 }
@@ -114,12 +111,19 @@ std::vector<std::size_t> erratic_detectors(const Sinogram& whole, double center)
     for (std::size_t k = 0; k < bends.detectors; ++k)
       unrest[k + 1] += std::pow(bends(view, k) - means[k], 2);
   }
+  // A detector's own error shows in both neighbours' bends, at half its size. An edge's does not.
+  const auto is_inherited = [&](std::size_t k, std::size_t beside) {
+    double rest = 0;
+    for (std::size_t view = 0; view < bends.views; ++view)
+      rest += std::pow(
+          bends(view, beside - 1) - means[beside - 1] + (bends(view, k - 1) - means[k - 1]) / 2, 2);
+    return rest < 0.6 * unrest[beside];
+  };
   const std::size_t size = unrest.size();
   for (std::size_t k = 4; k + 4 < size; ++k) {
     // Each neighbour inherits a quarter, so the comparison is with those beyond them.
-    const double around =
-        std::max({unrest[k - 3], unrest[k + 3], std::min(unrest[k - 2], unrest[k + 2])});
-    if (unrest[k] > 6 * around && unrest[k] > 0.5 * largest_in(unrest, {k - 1, k + 2}) &&
+    if (unrest[k] > 6 * std::max(unrest[k - 2], unrest[k + 2]) && is_inherited(k, k - 1) &&
+        is_inherited(k, k + 1) &&
         unrest[k] > 3 * largest_in(unrest, mirrored({k, k + 1}, center, 3, size)))
       found.push_back(k);
   }
@@ -141,9 +145,17 @@ std::vector<double> take_lone_stripes(Sinogram& sectors, double center, double s
         const auto found = bridge.span(sectors, first);
         if (!found || !found->persists) continue;
         const Eigen::VectorXd& own = found->offsets;
-        if (std::min(std::abs(own[0]), std::abs(own[own.size() - 1])) <=
-                std::max((4 + 0.5 * static_cast<double>(gap)) * scatter,
-                         (flank == 3 ? 3 : 4) * found->uncertainty) ||
+        // A wire near the axis hardly moves, and is its own twin. No wire is as sharp as one
+        // detector.
+        const auto width = static_cast<double>(gap);
+        const bool is_central =
+            std::abs(static_cast<double>(first) + (width - 1) / 2 - center) < 2 + width / 2;
+        const double least = std::max((4 + width / 2) * scatter, (is_central   ? 8
+                                                                  : flank == 3 ? 4
+                                                                               : 6) *
+                                                                     found->uncertainty);
+        if ((is_central && (gap > 1 || own[0] > 0)) ||
+            std::min(std::abs(own[0]), std::abs(own[own.size() - 1])) <= least ||
             has_twin(sectors, bridge, {first, first + gap}, own.mean(), center))
           continue;
         const std::span<const double> values(own.data(), gap);

@@ -27,9 +27,9 @@ double excess_at(const Sinogram& brightness, std::span<const std::size_t> order,
 
 /// A gap in the object is as sharp in the next views, though it has moved a little.
 double sharpness_near(const Sinogram& brightness, std::span<const std::size_t> order,
-                      std::size_t rank, std::size_t k) {
+                      std::size_t rank, std::size_t k, std::size_t travel) {
   const Range views = around(rank, 2, order.size());
-  const Range near = around(k, 5, brightness.detectors);
+  const Range near = around(k, 5 + travel, brightness.detectors);
   std::vector<double> bends;
   for (std::size_t other = views.begin; other < views.end; ++other) {
     const std::span<const double> row = brightness.row(order[other]);
@@ -38,14 +38,15 @@ double sharpness_near(const Sinogram& brightness, std::span<const std::size_t> o
       if (!std::isnan(bend)) bends.push_back(bend);
     }
   }
-  // Not the largest, which may be from another zinger.
-  return quantile_of(std::move(bends), 0.88);
+  // Not the three largest, which may be from another zinger.
+  const auto count = static_cast<double>(bends.size());
+  return quantile_of(std::move(bends), std::max(0.0, 1 - 4 / count));
 }
 
 }  // namespace
 
-std::vector<std::size_t> find_zingers(const Sinogram& brightness,
-                                      std::span<const std::size_t> order) {
+std::vector<std::size_t> find_zingers(const Sinogram& brightness, const Compass& compass) {
+  const std::vector<std::size_t>& order = compass.order;
   std::vector<std::size_t> found;
   const std::size_t width = brightness.detectors;
   if (brightness.views < 3 || width < 8) return found;
@@ -57,6 +58,8 @@ std::vector<std::size_t> find_zingers(const Sinogram& brightness,
   // Noise passes six deviations once in 10⁹ values; a spot of 2% of the contrast does no harm.
   const double least = std::max(6 * usual_noise(brightness),
                                 0.02 * (quantile_of(sample, 0.98) - quantile_of(sample, 0.02)));
+  const double beam = quantile_of(sample, 0.98) + least;
+  const auto travel = static_cast<std::size_t>(compass.step * static_cast<double>(width) / 2);
   for (std::size_t rank = 0; rank < order.size() && least > 0; ++rank) {
     const std::span<const double> row = brightness.row(order[rank]);
     const std::span<const double> next = brightness.row(order[rank > 0 ? rank - 1 : 1]);
@@ -65,7 +68,10 @@ std::vector<std::size_t> find_zingers(const Sinogram& brightness,
       if (!(row[k] > next[k] + least || std::isnan(next[k])) || row[k] <= beside + least / 2)
         continue;
       const double excess = excess_at(brightness, order, rank, k);
-      if (excess > least && excess > 3 * sharpness_near(brightness, order, rank, k))
+      // No gap in the object is brighter than the beam.
+      if (excess > least &&
+          (row[k] > beam ? excess > 2 * sharpness_near(brightness, order, rank, k, 0)
+                         : excess > 4 * sharpness_near(brightness, order, rank, k, travel)))
         found.push_back(order[rank] * width + k);
     }
   }
