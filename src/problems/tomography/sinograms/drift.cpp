@@ -74,38 +74,51 @@ class MarginSearch {
     }
   }
 
-  /// The widest stretch that is even, if the object then sets in. Within an object that is wider
-  /// than the detector, the level would have risen as fast from the start.
-  [[nodiscard]] std::optional<Margin> find(double contrast) const {
+  /// The widest stretch that is even, unless that is part of the object.
+  [[nodiscard]] std::optional<Margin> find(double contrast, bool has_flat) const {
+    const auto width = static_cast<double>(whole_.detectors);
     for (std::size_t half = whole_.detectors / 8; half >= 1; half = half * 5 / 6) {
       const auto count = static_cast<double>(half);
-      const Series outer = level({0, half});
-      const Series slope = difference(level({half, 2 * half}), outer);
       const auto [noise, gains] = scatter(2 * half);
-      // Means of some views, so that a faint part of the object shows through the noise.
-      const std::size_t reach = whole_.views / 32;
-      const double swing = root_mean_square(smoothed(centred(slope), reach));
-      const double chance = std::sqrt(2 * noise / count / static_cast<double>(2 * reach + 1));
-      const double bias = std::sqrt(2 * gains / count);
-      const double harmless = 0.04 * contrast * count / static_cast<double>(whole_.detectors);
-      if (swing > 2 * chance + harmless || std::abs(mean_of(slope)) > 3 * bias + harmless) continue;
-      const Series onset = difference(level({2 * half, std::max(4 * half, widest_onset())}), outer);
-      if (mean_of(onset) <=
-          5 * (std::abs(mean_of(slope)) + bias + swing - std::min(swing, chance)) *
-              std::max(1.0, static_cast<double>(widest_onset()) / 4 / count))
-        return std::nullopt;
+      const Rise own = rise_to({half, 2 * half}, half);
+      const Rise chance{std::sqrt(2 * gains / count),
+                        std::sqrt(2 * noise / count / static_cast<double>(2 * reach() + 1))};
+      const double harmless = 0.04 * contrast * count / width;
+      if (own.swing > 2 * chance.swing + harmless ||
+          std::abs(own.mean) > 3 * chance.mean + harmless)
+        continue;
       const std::size_t used = ceil_div(3 * half, 2);
-      const double place = static_cast<double>(used) / 2 / static_cast<double>(whole_.detectors);
-      return Margin{level({0, used}), is_last_ ? 1 - place : place,
-                    noise / static_cast<double>(used),
-                    // The logarithm of few counts is biased, by a small part of their noise.
-                    gains / static_cast<double>(used) + 1e-3 * noise};
+      const auto values = static_cast<double>(used);
+      // The logarithm of few counts is biased, by a small part of their noise.
+      const Margin found{level({0, used}), is_last_ ? 1 - values / 2 / width : values / 2 / width,
+                         noise / values, gains / values + 1e-3 * noise};
+      // Within an object that is wider than the detector, the level rises as fast from the start.
+      const std::size_t end = std::max(4 * half, whole_.detectors / 16);
+      const Rise onset = rise_to({2 * half, end}, half);
+      const double needed = 5 * static_cast<double>(end) / (4 * count);
+      const bool is_open =
+          onset.mean > needed * (std::abs(own.mean) + chance.mean +
+                                 std::max(0.0, own.swing - chance.swing)) ||
+          (has_flat ? std::abs(mean_of(found.level)) < 0.2 * contrast
+                    : onset.mean > 0 &&
+                          onset.swing > needed * std::max({own.swing, own.mean, harmless}));
+      return is_open ? std::optional(found) : std::nullopt;
     }
     return std::nullopt;
   }
 
  private:
-  [[nodiscard]] std::size_t widest_onset() const { return whole_.detectors / 16; }
+  struct Rise {
+    double mean;
+    double swing;  ///< its deviation over the views
+  };
+  /// From the `outer` detectors at the end.
+  [[nodiscard]] Rise rise_to(Range detectors, std::size_t outer) const {
+    const Series rise = difference(level(detectors), level({0, outer}));
+    return {mean_of(rise), root_mean_square(smoothed(centred(rise), reach()))};
+  }
+  /// Some views are averaged, so that a faint part of the object shows through the noise.
+  [[nodiscard]] std::size_t reach() const { return whole_.views / 32; }
 
   /// `detectors` are counted from the end.
   [[nodiscard]] Series level(Range detectors) const {
@@ -161,8 +174,8 @@ std::optional<Drift> measure_drift(const Sinogram& whole, bool has_flat) {
   if (whole.detectors < 16) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(profile_of(whole));
   const double contrast = most - least;
-  const auto first = MarginSearch(whole, false).find(contrast);
-  const auto last = MarginSearch(whole, true).find(contrast);
+  const auto first = MarginSearch(whole, false).find(contrast, has_flat);
+  const auto last = MarginSearch(whole, true).find(contrast, has_flat);
   if (!first && !last) return std::nullopt;
   const double harmless = 1e-3 * contrast;
   Drift drift(whole.views);
