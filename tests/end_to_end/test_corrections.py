@@ -41,9 +41,10 @@ def test_a_clean_scan_is_not_harmed_and_a_damaged_one_is_mended(lab, name):
 def test_each_correction_has_its_switch_and_its_figure(lab):
     data = counts(lines(), BEAM * DECAY * np.random.default_rng(1).normal(1, 0.02, SIZE))
     data[40, 30] = 65535
+    lab.save(y=data)
     titles = {"rings": "as rings", "zingers": "as zingers", "drift": "as drift"}
     for key in OFF:
-        result = solved(lab, data, **{key: False})
+        result = lab.solve({**RAW, key: False}, expect=None)
         page = (result.folder / "report.html").read_text()
         for other, title in titles.items():
             assert (result["corrections"][other] > 0) == (title in page) == (other != key)

@@ -34,7 +34,7 @@ Picture::Picture(const Shape& shape, View all, bool has_channels) {
 Bounds Picture::window() const {
   std::vector<double> sample;
   values.visit([&](auto all) {
-    for (std::size_t k = 0; k < all.size(); k += (all.size() >> 18U) | 1U) sample.push_back(all[k]);
+    for (std::size_t k = 0; k < all.size(); k += (all.size() >> 16U) | 1U) sample.push_back(all[k]);
   });
   std::erase_if(sample, [](double value) { return !std::isfinite(value); });
   if (sample.empty()) return {0, 1};
@@ -52,21 +52,26 @@ Bounds Picture::window() const {
 Bitmap Picture::bitmap(Bounds shown, std::size_t longest) const {
   const std::size_t side = 1 + (std::max(rows, columns) - 1) / longest;
   Bitmap image{ceil_div(rows, side), ceil_div(columns, side), channels >= 3 ? 3U : 1U, {}};
+  image.samples.reserve(image.rows * image.columns * image.channels);
   values.visit([&](auto all) {
-    for (std::size_t k = 0; k < image.rows * image.columns * image.channels; ++k) {
-      const std::size_t first_row = k / image.channels / image.columns * side;
-      const std::size_t first_column = k / image.channels % image.columns * side;
+    const auto mean_from = [&](std::size_t top, std::size_t left, std::size_t channel) {
       double sum = 0;
       double count = 0;
-      for (std::size_t row = first_row; row < std::min(rows, first_row + side); ++row) {
-        for (std::size_t column = first_column; column < std::min(columns, first_column + side);
-             ++column, ++count) {
-          sum += all[(row * columns + column) * channels + k % image.channels];
+      for (std::size_t row = top; row < std::min(rows, top + side); ++row) {
+        for (std::size_t column = left; column < std::min(columns, left + side); ++column, ++count)
+          sum += all[(row * columns + column) * channels + channel];
+      }
+      return sum / count;
+    };
+    for (std::size_t top = 0; top < rows; top += side) {
+      for (std::size_t left = 0; left < columns; left += side) {
+        for (std::size_t channel = 0; channel < image.channels; ++channel) {
+          const double level =
+              (mean_from(top, left, channel) - shown.lower) / (shown.upper - shown.lower);
+          image.samples.push_back(
+              static_cast<std::uint8_t>(level > 0 ? std::min(256 * level, 255.0) : 0));
         }
       }
-      const double level = (sum / count - shown.lower) / (shown.upper - shown.lower);
-      image.samples.push_back(
-          level > 0 ? static_cast<std::uint8_t>(std::lround(255 * std::min(level, 1.0))) : 0);
     }
   });
   return image;

@@ -17,6 +17,8 @@ std::string encode_png(const Bitmap& bitmap) {
   image.width = checked_cast<png_uint_32>(bitmap.columns);
   image.height = checked_cast<png_uint_32>(bitmap.rows);
   image.format = bitmap.channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY;
+  // On noisy pictures the default takes several times as long, to save a fifth of the size.
+  image.flags = PNG_IMAGE_FLAG_FAST;
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string bytes(size, '\0');
   if (png_image_write_to_memory(&image, bytes.data(), &size, 0, bitmap.samples.data(), 0,

@@ -29,13 +29,13 @@ class Diagnosis {
         misfits_(own_.misfit > std::max(least_misfit(geometry), own_.noise / 2)) {}
 
   std::optional<std::string> run() {
-    // An object that is the same along the axis, read with its slices as views, seems round.
-    if (misfits_ || own_.variation < 0.03) try_axes();
-    if (misfits_ && !best_) {
+    if (misfits_) {
+      try_values();
       try_centers();
       try_angles();
-      try_values();
     }
+    // An object that is the same along the axis, read with its slices as views, seems round.
+    if (misfits_ || own_.variation < 0.03) try_axes();
     if (!best_) return std::nullopt;
     return fmt::format("the data does not fit the job's description, but does {}", best_->remedy);
   }
@@ -60,10 +60,9 @@ class Diagnosis {
     return 2 * std::hypot(other.misfit, own_.noise / 4) < own_.misfit && misfits_;
   }
 
-  void offer(const CoarseFit& other, std::string remedy, bool is_telling = false) {
+  void offer(const CoarseFit& other, std::string remedy) {
     // Of two readings that fit alike, the one that was tried first is the more usual.
-    if ((is_telling || is_far_better(other)) &&
-        (!best_ || other.misfit + 5e-4 < 0.8 * best_->misfit))
+    if (is_far_better(other) && (!best_ || other.misfit + 5e-4 < 0.8 * best_->misfit))
       best_ = {other.misfit, std::move(remedy)};
   }
 
@@ -158,10 +157,14 @@ class Diagnosis {
       const CoarseFit found = fit_centred(data, other);
       // Something must turn, or any array that is even along one axis would do.
       if (found.variation < 0.03 || found.misfit > 0.15 * found.variation) continue;
-      offer(found,
-            fmt::format(R"(with its axes in another order; set problem.axes = ["{}"])",
-                        fmt::join(plane.axes, R"(", ")")),
-            found.misfit < 0.06 * found.variation && 5 * own_.variation < found.variation);
+      std::string remedy =
+          fmt::format(R"(with its axes in another order; set problem.axes = ["{}"])",
+                      fmt::join(plane.axes, R"(", ")"));
+      if (found.misfit < 0.06 * found.variation && 5 * own_.variation < found.variation) {
+        best_ = {found.misfit, std::move(remedy)};
+        return;
+      }
+      offer(found, std::move(remedy));
     }
   }
 

@@ -151,8 +151,8 @@ class Loading {
     problem.warnings = std::move(found_.warnings);
     problem.doubt = std::move(found_.doubt);
     problem.usual_causes =
-        "none of the usual mistakes explains that; check the angles, the centre and the geometry, "
-        "and look at the residual in the report, and at psgd_mpi preview";
+        "none of the usual mistakes explains that; look at psgd_mpi preview and at the residual in "
+        "the report, and check the angles, the centre, the geometry";
     return draft;
   }
 

@@ -42,15 +42,18 @@ Views::Views(std::size_t slice_count, const std::vector<double>& angles, std::si
 }
 
 Sinogram Views::whole(std::size_t slice, Collective& collective) const {
+  Sinogram sinogram(views, detectors);
   std::vector<std::size_t> own_views;
-  std::vector<double> own_values;
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (places[i].slice != slice) continue;
     own_views.push_back(places[i].view);
-    std::ranges::copy(to_doubles(values[extent(i)]), std::back_inserter(own_values));
+    copy(values[extent(i)], view_of(sinogram.row(places[i].view)));
   }
+  if (collective.share.count == 1 && collective.is_root && !places.empty()) return sinogram;
+  std::vector<double> own_values;
+  for (const std::size_t view : own_views)
+    std::ranges::copy(sinogram.row(view), std::back_inserter(own_values));
   const std::vector<double> all = collective.gather(own_values);
-  Sinogram sinogram(views, detectors);
   for (std::size_t k = 0; const std::size_t view : collective.gather(own_views))
     copy(view_of(all)[extent(k++)], view_of(sinogram.row(view)));
   return sinogram;

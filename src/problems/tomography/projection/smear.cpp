@@ -1,6 +1,7 @@
 #include "projection/smear.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "numerics/vector.hpp"
@@ -15,6 +16,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace psgd::HWY_NAMESPACE {
 
+/// So many views pass a row at once.
+constexpr std::size_t together = 4;
+
 /// How one view meets one row: at pixel k, the place center + (start + k rise) / depth(k).
 struct Crossing {
   const float* values;
@@ -26,26 +30,35 @@ struct Crossing {
 
 /// For parallel rays that are no closer than the pixels. One load then holds all that a vector of
 /// pixels needs. `row` has room for a whole last vector.
-inline void add_near(const Crossing& view, float center, std::span<float> row) {
+
+HWY_INLINE void add_near(const std::array<Crossing, together>& views, float center,
+                         std::span<float> row) {
   const hn::ScalableTag<float> d;
   const auto lanes = static_cast<float>(hn::Lanes(d));
-  const float lowest = std::min(0.0F, view.rise * (lanes - 1));
-  const auto spread = hn::MulAdd(hn::Iota(d, 0), hn::Set(d, view.rise), hn::Set(d, -lowest));
   const auto last = hn::Set(d, lanes - 1e-4F);
-  const float first = center + view.start + lowest;
+  std::array<hn::Vec<decltype(d)>, together> spreads;
+  std::array<float, together> firsts{};
+  for (std::size_t j = 0; j < together; ++j) {
+    const float lowest = std::min(0.0F, views[j].rise * (lanes - 1));
+    spreads[j] = hn::MulAdd(hn::Iota(d, 0), hn::Set(d, views[j].rise), hn::Set(d, -lowest));
+    firsts[j] = center + views[j].start + lowest;
+  }
   float along = 0;
   for (std::size_t k = 0; k < row.size(); k += hn::Lanes(d), along += lanes) {
-    const float place = first + along * view.rise;
-    const auto base = static_cast<std::ptrdiff_t>(place);
-    const auto offset =
-        hn::Min(hn::Add(spread, hn::Set(d, place - static_cast<float>(base))), last);
-    const auto whole = hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), offset);
-    const auto index = hn::IndicesFromVec(d, whole);
-    const auto left = hn::TableLookupLanes(hn::LoadU(d, view.values + base), index);
-    const auto right = hn::TableLookupLanes(hn::LoadU(d, view.values + base + 1), index);
-    const auto value =
-        hn::MulAdd(hn::Sub(offset, hn::ConvertTo(d, whole)), hn::Sub(right, left), left);
-    hn::StoreU(hn::Add(hn::LoadU(d, row.data() + k), value), d, row.data() + k);
+    auto sum = hn::LoadU(d, row.data() + k);
+    for (std::size_t j = 0; j < together; ++j) {
+      const float place = firsts[j] + along * views[j].rise;
+      const float base = std::floor(place);
+      const float* values = views[j].values + static_cast<std::ptrdiff_t>(base);
+      const auto offset = hn::Min(hn::Add(spreads[j], hn::Set(d, place - base)), last);
+      const auto whole = hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), offset);
+      const auto index = hn::IndicesFromVec(d, whole);
+      const auto left = hn::TableLookupLanes(hn::LoadU(d, values), index);
+      const auto right = hn::TableLookupLanes(hn::LoadU(d, values + 1), index);
+      sum = hn::Add(
+          sum, hn::MulAdd(hn::Sub(offset, hn::ConvertTo(d, whole)), hn::Sub(right, left), left));
+    }
+    hn::StoreU(sum, d, row.data() + k);
   }
 }
 
@@ -92,20 +105,27 @@ void run_smear(const FilteredViews& views, const Geometry& geometry, std::span<f
     std::vector<Range> seen;
     for (std::size_t row = top; row < std::min(size, top + band); ++row)
       seen.push_back(seen_in(row));
-    for (std::size_t view = 0; view < directions.size(); ++view) {
-      const auto [cosine, sine] = directions[view];
+    for (std::size_t view = 0; view < directions.size(); view += together) {
+      const std::size_t count = std::min(together, directions.size() - view);
       for (std::size_t row = 0; row < seen.size(); ++row) {
         const double x = static_cast<double>(seen[row].begin) - middle;
         const double y = middle - static_cast<double>(top + row);
-        const Crossing crossing{&views.values[view * views.length],
-                                static_cast<float>(gain * (x * cosine + y * sine)),
-                                static_cast<float>(gain * cosine),
-                                static_cast<float>(1 + depth * (y * cosine - x * sine)),
-                                static_cast<float>(-depth * sine)};
+        std::array<Crossing, together> crossings{};
+        for (std::size_t j = 0; j < count; ++j) {
+          const auto [cosine, sine] = directions[view + j];
+          crossings[j] = {&views.values[(view + j) * views.length],
+                          static_cast<float>(gain * (x * cosine + y * sine)),
+                          static_cast<float>(gain * cosine),
+                          static_cast<float>(1 + depth * (y * cosine - x * sine)),
+                          static_cast<float>(-depth * sine)};
+        }
         const std::span own(&rows[row * stride], seen[row].size());
-        depth == 0 && gain <= 1
-            ? add_near(crossing, center, own)
-            : add_any(crossing, center, static_cast<float>(views.length - 2), own);
+        if (depth == 0 && gain <= 1 && count == together) {
+          add_near(crossings, center, own);
+          continue;
+        }
+        for (const Crossing& crossing : std::span(crossings).first(count))
+          add_any(crossing, center, static_cast<float>(views.length - 2), own);
       }
     }
     for (std::size_t row = 0; row < seen.size(); ++row)

@@ -151,9 +151,12 @@ class MarginSearch {
 /// `least` is the size below which it is not worth a correction.
 Series significant(const Margin& margin, double least, bool may_be_zero) {
   Series kept = without_noise(margin.level, margin.variance);
-  if (root_mean_square(kept) < least) kept.assign(kept.size(), 0);
+  const bool changes = root_mean_square(kept) > least;
+  if (!changes) kept.assign(kept.size(), 0);
   const double mean = mean_of(margin.level);
-  if (may_be_zero && std::abs(mean) < std::max(least, 4 * std::sqrt(margin.fixed_variance)))
+  // A beam that changes is unlikely to have the flats' mean.
+  if (may_be_zero &&
+      std::abs(mean) < std::max(least, (changes ? 1 : 4) * std::sqrt(margin.fixed_variance)))
     return kept;
   for (double& value : kept) value += mean;
   return kept;

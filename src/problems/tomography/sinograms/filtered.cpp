@@ -104,6 +104,7 @@ Vector filtered_back_projection(const Sinogram& whole, const Geometry& geometry)
         std::pow(std::cos(pi / 2 * static_cast<double>(k + 1) / static_cast<double>(fade)), 2);
 
   std::vector<double> padded;
+  views.values.reserve(whole.views * views.length);
   for (std::size_t view = 0; view < whole.views; ++view) {
     padded.assign(end, 0);
     const std::span own(&padded[first], width);

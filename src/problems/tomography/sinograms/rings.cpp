@@ -237,13 +237,24 @@ Profile fit_offsets(const Sinogram& sectors, const Geometry& geometry, const Pro
   return offsets;
 }
 
+/// Offsets do not show in that direction.
+double noise_along_views(const Sinogram& whole, const std::vector<std::size_t>& order) {
+  const std::size_t stride = ceil_div(whole.values.size(), 16000);
+  Sinogram columns(ceil_div(whole.detectors, stride), whole.views);
+  for (std::size_t k = 0; k < columns.views; ++k) {
+    for (std::size_t rank = 0; rank < order.size(); ++rank)
+      columns(k, rank) = whole(order[rank], k * stride);
+  }
+  return usual_noise(columns);
+}
+
 Profile ring_offsets(const Sinogram& whole, const Geometry& geometry) {
   const std::size_t size = whole.detectors;
   if (whole.views < 8 || size < 2 * longest_window) return Profile(size);
   const Compass compass(geometry.angles);
   Sinogram sectors = sector_means(whole, compass.order, 24);
   const double noise =
-      usual_noise(transposed(whole)) *
+      noise_along_views(whole, compass.order) *
       std::sqrt(static_cast<double>(sectors.views) / static_cast<double>(whole.views));
   const auto [least, most] = std::ranges::minmax(profile_of(whole));
   // Offsets below this part of the contrast do not show, and exact data stays exact.

@@ -73,8 +73,12 @@ class Bridge {
     found.uncertainty =
         std::sqrt(common.head(flank_).squaredNorm() + common.tail(flank_).squaredNorm() +
                   weights.squaredNorm() * weights.dot(apart.square().matrix()));
+    const Eigen::ArrayXd shares =
+        (off.middleRows(flank_, gap_).transpose() * found.offsets) / found.offsets.squaredNorm();
     found.persists =
-        (apart < found.offsets.cwiseAbs().maxCoeff() / 4 + 3 * misfits).cast<double>().mean() > 0.9;
+        (apart < found.offsets.cwiseAbs().maxCoeff() / 3 + 4 * misfits).cast<double>().mean() >
+            0.85 &&
+        quantile_of({shares.begin(), shares.end()}, 0.3) > 0.6;
     return found;
   }
 
@@ -117,14 +121,14 @@ std::vector<std::size_t> erratic_detectors(const Sinogram& whole, double center)
     for (std::size_t view = 0; view < bends.views; ++view)
       rest += std::pow(
           bends(view, beside - 1) - means[beside - 1] + (bends(view, k - 1) - means[k - 1]) / 2, 2);
-    return rest < 0.6 * unrest[beside];
+    return rest < 0.5 * unrest[beside];
   };
   const std::size_t size = unrest.size();
   for (std::size_t k = 4; k + 4 < size; ++k) {
     // Each neighbour inherits a quarter, so the comparison is with those beyond them.
     if (unrest[k] > 6 * std::max(unrest[k - 2], unrest[k + 2]) && is_inherited(k, k - 1) &&
         is_inherited(k, k + 1) &&
-        unrest[k] > 3 * largest_in(unrest, mirrored({k, k + 1}, center, 3, size)))
+        unrest[k] > 5 * largest_in(unrest, mirrored({k, k + 1}, center, 3, size)))
       found.push_back(k);
   }
   return found;
@@ -145,8 +149,7 @@ std::vector<double> take_lone_stripes(Sinogram& sectors, double center, double s
         const auto found = bridge.span(sectors, first);
         if (!found || !found->persists) continue;
         const Eigen::VectorXd& own = found->offsets;
-        // A wire near the axis hardly moves, and is its own twin. No wire is as sharp as one
-        // detector.
+        // A wire or a bore near the axis hardly moves, and is its own twin.
         const auto width = static_cast<double>(gap);
         const bool is_central =
             std::abs(static_cast<double>(first) + (width - 1) / 2 - center) < 2 + width / 2;
