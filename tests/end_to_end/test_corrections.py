@@ -63,7 +63,7 @@ def test_zingers_are_found_where_they_are(lab, beam):
 def test_single_stripes_are_removed_and_an_erratic_pixel_is_left_out(lab):
     gains = np.ones(SIZE)
     gains[[6, 28, 29, 64]] = 1.08, 0.93, 0.94, 1.06
-    data = counts(lines(), BEAM * gains)
+    data = counts(lines(BODY[:2]), BEAM * gains)
     data[:, 55] *= 1 + 0.2 * np.sin(np.arange(len(HALF)) / 9)
     result = solved(lab, data)
     np.testing.assert_allclose(removed(result, "rings"), -np.log(gains), atol=0.015)

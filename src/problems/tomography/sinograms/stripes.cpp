@@ -48,7 +48,7 @@ class Bridge {
   }
 
   struct Span {
-    Eigen::VectorXd offsets;  ///< in the gap, by the third of the sectors whose flanks fit best
+    Eigen::VectorXd offsets;  ///< in the gap, by the half of the sectors whose flanks fit best
     double uncertainty = 0;
     bool persists = false;  ///< nearly all sectors allow those offsets
   };
@@ -63,7 +63,7 @@ class Bridge {
     const Eigen::ArrayXd misfits = (off.topRows(flank_).colwise().squaredNorm() +
                                     off.bottomRows(flank_).colwise().squaredNorm())
                                        .cwiseSqrt();
-    const double most = quantile_of({misfits.begin(), misfits.end()}, 1.0 / 3);
+    const double most = quantile_of({misfits.begin(), misfits.end()}, 0.5);
     const Eigen::VectorXd weights =
         (misfits <= most).cast<double>() / (misfits <= most).cast<double>().sum();
     Span found{off.middleRows(flank_, gap_) * weights};
@@ -97,7 +97,7 @@ bool has_twin(const Sinogram& sectors, const Bridge& bridge, Range own, double o
         std::abs(place - static_cast<double>(own.begin)) < static_cast<double>(own.size()))
       continue;
     const auto twin = bridge.span(sectors, static_cast<std::size_t>(place));
-    if (twin && twin->offsets.mean() / offset > 0.4) return true;
+    if (twin && twin->offsets.mean() / offset > 0.55) return true;
   }
   return false;
 }
@@ -154,8 +154,8 @@ std::vector<double> take_lone_stripes(Sinogram& sectors, double center, double s
         const bool is_central =
             std::abs(static_cast<double>(first) + (width - 1) / 2 - center) < 2 + width / 2;
         const double least = std::max((4 + width / 2) * scatter, (is_central   ? 8
-                                                                  : flank == 3 ? 4
-                                                                               : 6) *
+                                                                  : flank == 3 ? 3.5
+                                                                               : 5) *
                                                                      found->uncertainty);
         if ((is_central && (gap > 1 || own[0] > 0)) ||
             std::min(std::abs(own[0]), std::abs(own[own.size() - 1])) <= least ||
