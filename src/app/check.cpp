@@ -81,7 +81,8 @@ void check_command(const JobArguments& arguments, std::size_t ranks) {
                   check.eta < 1 ? "" : " (the proofs need eta < 1)"));
   if (setup.problem.defaults.is_fit())
     naming_the_equation(*setup.problem.shard, [&] { say_norms(setup.problem); });
-  say("The job is valid.");
+  say(setup.problem.doubt ? "The job can run, but will end doubtful: see the warning above."
+                          : "The job is valid.");
 }
 
 }  // namespace psgd

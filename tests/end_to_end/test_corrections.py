@@ -99,6 +99,37 @@ def test_the_object_is_never_taken_for_a_margin(lab, detectors):
     assert "no margin" in lab.refusal({**LINES, "values": "counts"})
 
 
+@pytest.mark.parametrize("radius", [0.97, 0.985, 0.995, 1.01])
+def test_the_rim_of_a_cylinder_is_no_margin(lab, radius):
+    assert (
+        solved(lab, counts(lines([(1, radius, radius, 0, 0, 0), *BODY[1:]])))["corrections"][
+            "drift"
+        ]
+        < 0.01
+    )
+
+
+@pytest.mark.parametrize(
+    "frame", [100, 100 + BEAM, 65535], ids=["no beam", "no object", "saturated"]
+)
+def test_stray_frames_and_stuck_columns_are_left_out(lab, frame):
+    data = counts(lines(center=49), BEAM * DECAY) + 100
+    data[[30, 31, 90]] = np.random.default_rng(0).normal(frame, 3, (3, SIZE))
+    data[:, 60:63] = 2**32 - 1
+    result = solved(lab, data, dark=100, flat=BEAM + 100)
+    assert "3 of the 120 views (from 0: 30, 31, 90)" in result["warnings"][0]
+    assert result["center"] == pytest.approx(49, abs=0.2) and error(result.x) < 0.06
+
+
+def test_a_row_without_beam_is_named(lab):
+    random = np.random.default_rng(0)
+    lit = np.array([1, 0, 1])[:, None]
+    lab.save(flat=random.normal(100 + BEAM * lit, 3, (5, 3, SIZE)))
+    data = counts(lines()[:, None], BEAM * lit) + random.normal(100, 3, (len(HALF), 3, SIZE))
+    result = solved(lab, data, dark=100, flat="flat.npy")
+    assert "1 slice (from 0: 1)" in result["warnings"][0] and error(result.x[2]) < 0.05
+
+
 def test_a_slice_without_margins_gets_the_beam_of_the_others(lab):
     wide = [(0.5, 1.2, 1.2, 0, 0, 0), *BODY]
     stack = np.stack([lines(), lines(wide), 0 * lines()], 1)

@@ -4,6 +4,7 @@ import h5py
 import itertools
 import numpy as np
 import pytest
+import tifffile
 from scans import BEAM, HALF, LINES, RAW, SIZE, counts, error, lines
 
 VIEWS = len(HALF)
@@ -96,6 +97,7 @@ def test_keys_may_stand_elsewhere(lab):
         ("instrument/detector/image_key", [7, *USUAL[1:]], "holds 7 for frame 0"),
         ("instrument/detector/image_key", [1] * len(USUAL), "no frame is a view"),
         ("sample/rotation_angle", HALF[1:], "119 angles"),
+        ("sample/rotation_angle", 0 * HALF, "are the same"),
         ("sample/rotation_angle", h5py.ExternalLink("motors.h5", "/a"), "motors.h5"),
         ("instrument/detector/data", h5py.ExternalLink("camera.h5", "/a"), "camera.h5"),
     ],
@@ -106,6 +108,15 @@ def test_a_faulty_nxtomo_file(lab, name, value, words):
         del file[f"entry/{name}"]
         file[f"entry/{name}"] = value
     assert words in lab.refusal(NEXUS, 3)
+
+
+def test_an_odd_unit_and_a_gap_among_files_are_named(lab):
+    write_nxtomo(lab, USUAL, units="mrad")
+    assert '"mrad"' in lab.refusal(NEXUS)
+    for k in [*range(50), *range(52, VIEWS)]:
+        tifffile.imwrite(lab / f"p_{k}.tif", STACK[k])
+    result = lab.solve({**LINES, "data": "p_*.tif"}, expect=None, stop={"steps": 0})
+    assert "gap before p_52.tif" in result["warnings"][0]
 
 
 def test_one_of_several_entries_is_named_and_a_changed_key_is_noticed(lab):

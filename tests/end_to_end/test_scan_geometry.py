@@ -31,6 +31,12 @@ def test_a_wide_object_gets_no_rim(lab, detectors, degrees):
     assert "the object is wider" in result.text
 
 
+def test_the_widest_slice_sets_the_grid_also_off_the_axis(lab):
+    pillar, base = [(9, 0.3, 0.3, 0, 0, 0)], [(1, 0.55, 0.55, 0.25, 0.25, 0), *BODY[1:3]]
+    lab.save(y=noisy(np.stack([lines(own, detectors=56) for own in [pillar] * 5 + [base]], 1)))
+    assert error(middle(lab.solve(LINES).x[5], 38), base) < 0.1
+
+
 def test_a_small_image_is_cut_from_the_whole(lab):
     lab.save(y=noisy(lines()))
     assert error(lab.solve({**LINES, "size": 40}).x) < 0.05
@@ -69,6 +75,7 @@ def test_a_search_that_fails_says_so(lab):
         (lines(center=43), {"center": 47.5}, "centre near 43.0"),
         (lines().T, {}, 'axes = ["detector", "view"]'),
         (np.exp(-lines()), {}, "after a logarithm"),
+        (-lines(), {}, "opposite sign"),
         (lines() / 2 + 0.01, {"values": "transmission"}, "without a logarithm"),
         (np.stack([lines()] * 12), {}, 'axes = ["slice", "view", "detector"]'),
         (np.dstack([lines()] * 12), {}, 'axes = ["view", "detector", "slice"]'),
@@ -92,6 +99,14 @@ def test_a_right_description_is_not_doubted(lab, views, span):
             "does not fit"
             not in lab.solve({**LINES, "angles": {"to": span}}, stop={"steps": 0}).text
         )
+
+
+def test_a_wide_object_under_a_drifting_beam_keeps_its_angles(lab):
+    lab.save(
+        y=noisy(lines([(1, 1.2, 1.2, 0.3, 0, 0), *BODY[1:]])) + np.linspace(0, 0.08, 120)[:, None]
+    )
+    result = lab.solve(LINES, stop={"steps": 0})
+    assert "does not fit" not in result.text and result["center"] == pytest.approx(47.5, abs=0.5)
 
 
 def test_data_that_nothing_explains_is_doubted(lab):

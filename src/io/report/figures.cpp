@@ -114,9 +114,12 @@ std::string solution_figures(const RunRecord& run, const KindFigures& own) {
   }
   const bool has_channels = run.summary.value("has_channels", false);
   const Picture result(run.shape, x, has_channels);
-  const Bounds window =
-      (truth != nullptr ? Picture(truth->shape, truth->values, true) : result).window();
   const bool is_stack = run.shape.size() == 3 && !has_channels;
+  // The middle slice of a stack may be empty.
+  const Bounds window = (is_stack           ? Picture({x.size, 1}, x, false)
+                         : truth != nullptr ? Picture(truth->shape, truth->values, true)
+                                            : result)
+                            .window();
   std::string html = result.html(
       is_stack ? fmt::format("Result, slice {} of 0 to {}", run.shape[0] / 2, run.shape[0] - 1)
                : "Result",

@@ -74,6 +74,13 @@ std::vector<double> read_angles(const TomographyOptions& options, const Scan* sc
   if (angles.empty()) throw options.error_at("problem.angles", "there are none");
 
   const double span = std::ranges::max(angles) - std::ranges::min(angles);
+  if (stated.find("rad") != std::string::npos && !stated.starts_with("rad") && !given.is_unit_given)
+    throw input_error(R"({}: its unit is "{}"; save the angles in degrees or in radians)",
+                      source->label(), excerpt(stated));
+  if (scan != nullptr && span == 0 && angles.size() > 1)
+    throw options.error_at(
+        "problem.angles",
+        fmt::format("all {} are the same; give those of the views", angles.size()));
   const bool is_stated =
       stated.starts_with("deg") || stated.starts_with("rad") || given.is_unit_given;
   if (!is_stated && span < 6.3 &&

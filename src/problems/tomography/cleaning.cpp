@@ -1,9 +1,11 @@
 #include "tomography/cleaning.hpp"
 
 #include "base/text.hpp"
+#include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
 
+#include "sinograms/lost_views.hpp"
 #include "sinograms/zingers.hpp"
 
 namespace psgd {
@@ -59,9 +61,12 @@ Cleaning::Cleaning(const Scan& scan, const TomographyOptions& options, const Geo
       own_(views.own_slices()),
       slices_(views.values.precision(), own_.size() * views.views * views.detectors),
       strengths_(views.slices),
-      drift_sum_(views.views) {
+      edges_{strengths_, strengths_},
+      drift_sum_(views.views),
+      losses_(views.views) {
   read();
   collective.reduce(strengths_);
+  for (std::vector<double>& edge : edges_) collective.reduce(edge);
   share_drift();
 }
 
@@ -121,25 +126,46 @@ void Cleaning::leave_out_zingers(std::size_t slice, Sinogram& row) {
 
 void Cleaning::keep(std::size_t slice, Sinogram sinogram) {
   if (scan_.takes_logarithm) {
+    if (options_.removes_drift) leave_out_dark_views(sinogram);
     for (double& value : sinogram.values) value = value > 0 ? -std::log(value) : NAN;
   }
-  const Sinogram whole = filled(sinogram);
-  const auto drift =
-      options_.removes_drift ? measure_drift(whole, !scan_.lacks_flat) : std::nullopt;
+  UsableViews usable(sinogram, geometry_);
+  std::optional<Drift> drift;
+  if (options_.removes_drift) {
+    drift = measure_drift(usable.whole, !scan_.lacks_flat);
+    if ((drift || !scan_.lacks_flat) && leave_out_stray_views(usable, drift, sinogram)) {
+      usable = {sinogram, geometry_};
+      drift = measure_drift(usable.whole, !scan_.lacks_flat);
+    }
+  }
   if (drift) {
+    drift = drift->among(usable.views, sinogram.views);
     remove_drift(slice, *drift, sinogram);
   } else {
     without_margins_.push_back(slice);
   }
   store(slice, sinogram);
   if (!answers_for(slice)) return;
-  const auto [least, most] =
-      std::ranges::minmax(profile_of(binned(whole, ceil_div(whole.detectors, 32))));
-  strengths_[slice] = most - least;
+  note_shadow(slice, usable.whole);
+  note_losses(slice, sinogram);
   if (!drift) return;
   ++with_margins_;
   add_scaled(1, view_of(drift->level), view_of(drift_sum_.level));
   add_scaled(1, view_of(drift->rise), view_of(drift_sum_.rise));
+}
+
+void Cleaning::note_shadow(std::size_t slice, const Sinogram& whole) {
+  const std::vector<double> profile = profile_of(binned(whole, ceil_div(whole.detectors, 32)));
+  strengths_[slice] = std::ranges::max(profile) - std::ranges::min(profile);
+  edges_[0][slice] = profile.front();
+  edges_[1][slice] = profile.back();
+}
+
+void Cleaning::note_losses(std::size_t slice, const Sinogram& sinogram) {
+  if (count_gaps(view_of(sinogram.values)) == sinogram.values.size())
+    return empty_slices_.push_back(slice);
+  for (std::size_t view = 0; view < sinogram.views; ++view)
+    losses_[view] += count_gaps(view_of(sinogram.row(view))) == sinogram.detectors ? 1 : 0;
 }
 
 void Cleaning::remove_drift(std::size_t slice, const Drift& drift, Sinogram& sinogram) {
@@ -182,15 +208,26 @@ std::size_t Cleaning::strongest_slice() const {
 
 // Rings pull the centre aside, and are told from cylinders by it.
 std::optional<Center> Cleaning::center_of(Sinogram sinogram) const {
-  const auto rough = find_center(filled(sinogram), geometry_);
+  const auto find = [&](double offsets) {
+    const UsableViews usable(sinogram, geometry_);
+    return find_center(usable.whole, usable.geometry, offsets);
+  };
+  const auto rough = find(0);
   if (!options_.removes_rings) return rough;
   Geometry geometry = geometry_;
   if (rough) geometry.center = rough->place;
   const Rings rings = remove_rings(sinogram, geometry);
   const double offsets = root_mean_square(rings.offsets);
   if (offsets == 0 && rings.erratic_detectors == 0) return rough;
-  const auto better = find_center(filled(sinogram), geometry_, offsets);
+  const auto better = find(offsets);
   return better ? better : rough;
+}
+
+std::set<std::size_t> Cleaning::widest_slices() const {
+  std::set<std::size_t> slices;
+  for (const std::vector<double>& edge : edges_)
+    slices.insert(std::ranges::max_element(edge) - edge.begin());
+  return slices;
 }
 
 std::vector<SliceCenter> Cleaning::centers() {
@@ -230,7 +267,27 @@ void Cleaning::finish(const AxisLine& axis) {
   slices_ = {};
 }
 
+void Cleaning::report_losses(Problem& problem) {
+  collective_.reduce(losses_);
+  std::vector<std::string> views;
+  for (std::size_t view = 0; view < losses_.size(); ++view) {
+    if (losses_[view] > 0) views.push_back(std::to_string(view));
+  }
+  if (!views.empty())
+    problem.warnings.push_back(fmt::format(
+        "left out, as they have no beam, no object or no value: {} of the {} views (from 0: {})",
+        views.size(), losses_.size(), listed(views)));
+  std::vector<std::string> slices;
+  for (const std::size_t slice : collective_.gather(empty_slices_))
+    slices.push_back(std::to_string(scan_.rows.begin + slice * scan_.rows_in_slice()));
+  if (!slices.empty())
+    problem.warnings.push_back(fmt::format(
+        "the result is blank where the file has no value that can be used: in {} (from 0: {})",
+        counted(slices.size(), "slice"), listed(slices)));
+}
+
 std::map<std::string, Array> Cleaning::report(Problem& problem) {
+  report_losses(problem);
   Tally all;
   for (const Tally& own : collective_.gather(std::vector{tally_})) {
     all = {all.zingers + own.zingers,

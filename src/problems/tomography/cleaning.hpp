@@ -20,6 +20,8 @@ class Cleaning {
 
   /// The slice that shows most of the object.
   [[nodiscard]] std::size_t strongest_slice() const;
+  /// Those with the deepest shadow at the first detector, and at the last.
+  [[nodiscard]] std::set<std::size_t> widest_slices() const;
   /// The centres of a few slices from across the stack, where they can be told.
   [[nodiscard]] std::vector<SliceCenter> centers();
   /// Removes the rings, and fills the views.
@@ -46,6 +48,9 @@ class Cleaning {
   void read();
   void leave_out_zingers(std::size_t slice, Sinogram& row);
   void keep(std::size_t slice, Sinogram sinogram);
+  void note_shadow(std::size_t slice, const Sinogram& whole);
+  void note_losses(std::size_t slice, const Sinogram& sinogram);
+  void report_losses(Problem& problem);
   void remove_drift(std::size_t slice, const Drift& drift, Sinogram& sinogram);
   void share_drift();
   [[nodiscard]] std::optional<Center> center_of(Sinogram sinogram) const;
@@ -60,12 +65,16 @@ class Cleaning {
 
   Range own_;
   Vector slices_;
-  std::vector<double> strengths_;  ///< of all slices
+  // Of all slices.
+  std::vector<double> strengths_;
+  std::array<std::vector<double>, 2> edges_;
   std::vector<std::size_t> without_margins_;
   Drift drift_sum_;
   double with_margins_ = 0;
 
   Tally tally_;
+  std::vector<double> losses_;  ///< for each view, the slices that lack it and have others
+  std::vector<std::size_t> empty_slices_;
   std::map<std::string, std::vector<double>> removed_;
 };
 

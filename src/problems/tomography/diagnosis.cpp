@@ -77,7 +77,8 @@ class Diagnosis {
     CoarseFit least = misfit_at(best);
     // A compass search, for a scan from which the usual ways could not tell.
     const auto width = static_cast<double>(geometry_.detectors);
-    for (double step = width / 8; !found && step > width / 600; step /= 2) {
+    for (double step = width / 8; !found && !CutOff(whole_).any() && step > width / 600;
+         step /= 2) {
       for (const double center : {best - step, best + step}) {
         const CoarseFit own = misfit_at(center);
         if (own.misfit >= least.misfit) continue;
@@ -85,8 +86,11 @@ class Diagnosis {
         best = center;
       }
     }
-    offer(least, fmt::format("with the rotation centre near {:.1f}; set problem.center",
-                             scan_.in_file(best)));
+    offer(least, found || !CutOff(whole_).any()
+                     ? fmt::format("with the rotation centre near {:.1f}; set problem.center",
+                                   scan_.in_file(best))
+                     : "with the rotation centre nearer to the middle; compare centres with "
+                       "psgd_mpi preview --centers, and set problem.center");
   }
 
   void try_angles() {
@@ -109,7 +113,9 @@ class Diagnosis {
       stretch(degree, R"(if the angles are in degrees; set problem.angle_unit = "degrees")");
     std::vector<double> tried{range};
     for (const double other : {full_turn / 2, full_turn, 2 * range, range / 2}) {
-      if (range == 0 || other > 2.1 * full_turn || std::ranges::any_of(tried, [&](double before) {
+      // A wide object fits any short arc.
+      if (range == 0 || (other < 170 * degree && shadow_leaves_field(whole_, geometry_)) ||
+          other > 2.1 * full_turn || std::ranges::any_of(tried, [&](double before) {
             return std::abs(other / before - 1) < 0.02;
           }))
         continue;
@@ -137,6 +143,11 @@ class Diagnosis {
       for (double& value : other.values) value = std::exp(-value);
       return offer(fit_centred(other, geometry_),
                    R"(without a logarithm; set problem.values = "attenuation")");
+    }
+    if (mean_of(whole_.values) < 0) {
+      for (double& value : other.values) value = -value;
+      return offer(fit_centred(other, geometry_),
+                   "with the opposite sign; attenuation is minus the logarithm");
     }
     if (looks_like_transmission(whole_))
       offer(fit_centred(logarithm_of(other), geometry_),

@@ -8,6 +8,7 @@
 #include "numerics/kernels.hpp"
 #include "projection/compass.hpp"
 #include "sinograms/filtered.hpp"
+#include "sinograms/lost_views.hpp"
 #include "tomography/figures.hpp"
 #include "tomography/tuning.hpp"
 
@@ -34,8 +35,8 @@ void TomographyDraft::study_data(Collective& collective) {
 }
 
 Array TomographyDraft::preview(const std::vector<double>& centers, Collective& collective) const {
-  Geometry geometry = shard.geometry;
-  const Sinogram whole = filled(shard.views.whole(shard.views.slices / 2, collective));
+  UsableViews usable(shard.views.whole(shard.views.slices / 2, collective), shard.geometry);
+  Geometry& geometry = usable.geometry;
   const Shape shape{centers.size(), geometry.size, geometry.size};
   require_memory(6 * claimed_count(shape), "a preview of " + format_shape(shape));
   Array pages{shape, Vector(Precision::f32, element_count(shape))};
@@ -44,7 +45,7 @@ Array TomographyDraft::preview(const std::vector<double>& centers, Collective& c
     if (!geometry.has_axis_in_reach())
       throw input_error("the centre {:g} lies far off the detector; give it in the file's pixels",
                         center);
-    const Vector image = filtered_back_projection(whole, geometry);
+    const Vector image = filtered_back_projection(usable.whole, geometry);
     copy(image, pages.values[{first, first + image.size()}]);
     first += image.size();
   }
@@ -58,12 +59,15 @@ double TomographyDraft::used_values(std::size_t i) const {
 
 std::optional<Draft::Misfit> TomographyDraft::estimate_misfit(Collective& collective) {
   if (misfit_) return misfit_;
+  const auto is_empty = [](const Sinogram& own) {
+    return count_gaps(view_of(own.values)) == own.values.size();
+  };
+  const auto used =
+      std::max(1.0, static_cast<double>(std::ranges::count_if(sample_, std::not_fn(is_empty))));
   std::array<double, 2> variances{};
   for (std::size_t k = 0; k < sample_.size() && collective.is_root; ++k) {
-    variances[0] +=
-        noise_variance(sample_[k], shard.geometry) / static_cast<double>(sample_.size());
-    variances[1] += finest_power(sample_[k].values, shard.views.detectors) /
-                    static_cast<double>(sample_.size());
+    variances[0] += noise_variance(sample_[k], shard.geometry) / used;
+    variances[1] += finest_power(sample_[k].values, shard.views.detectors) / used;
   }
   collective.reduce(variances);
   return misfit_ = {std::sqrt(variances[0]), std::sqrt(model_variance(variances[1], variances[0]))};
@@ -111,8 +115,9 @@ void TomographyDraft::start_from_preview() {
     return;
   problem.start = [geometry = shard.geometry_of(0), sinogram = sample_.front(), own = description] {
     // Blurred by a pixel, or the first steps would go into removing its noise.
-    Geometry inner = geometry;
-    const Sinogram blurred = convolved(filled(sinogram), {0.0625, 0.25, 0.375, 0.25, 0.0625});
+    UsableViews usable(sinogram, geometry);
+    Geometry& inner = usable.geometry;
+    const Sinogram blurred = convolved(usable.whole, {0.0625, 0.25, 0.375, 0.25, 0.0625});
     inner.detectors = blurred.detectors;
     inner.center -= 2;
     Vector x = converted(filtered_back_projection(blurred, inner), own.precision);

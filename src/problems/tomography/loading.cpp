@@ -5,7 +5,9 @@
 
 #include "base/text.hpp"
 #include "numerics/gaps.hpp"
+#include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
+#include "sinograms/lost_views.hpp"
 #include "sinograms/wider_grid.hpp"
 #include "tomography/cleaning.hpp"
 #include "tomography/diagnosis.hpp"
@@ -108,6 +110,25 @@ std::unique_ptr<Draft> load_simulated(const TomographyOptions& options, Share sh
   return draft;
 }
 
+/// The first file of a folder or pattern whose number leaps.
+std::optional<std::string> gap_in_numbers(const Source& source) {
+  if (source.array) return std::nullopt;
+  const std::vector<std::filesystem::path> files = source.files();
+  std::vector<double> steps;
+  for (double last = 0; const auto& file : files) {
+    const std::string name = file.stem();
+    const std::string digits = name.substr(name.find_last_not_of("0123456789") + 1);
+    if (digits.empty() || digits.size() > 15) return std::nullopt;
+    steps.push_back(std::stod(digits) - last);
+    last = std::stod(digits);
+  }
+  const double usual = median_of(steps);
+  const auto leap =
+      std::find_if(steps.begin() + 1, steps.end(), [&](double step) { return step > 1.9 * usual; });
+  return usual > 0 && leap != steps.end() ? std::optional(files[leap - steps.begin()].filename())
+                                          : std::nullopt;
+}
+
 /// From the files to the draft, on one rank.
 class Loading {
  public:
@@ -129,14 +150,22 @@ class Loading {
     auto removed = cleaning.report(found_);
     count_left_out(views);
 
+    const auto usable = [&](std::size_t slice) {
+      geometry_.center = axis.at(static_cast<double>(slice));
+      return UsableViews(views.whole(slice, collective_), geometry_);
+    };
     const std::size_t strongest = cleaning.strongest_slice();
-    const Sinogram whole = filled(views.whole(strongest, collective_));
-    require_logarithm(whole);
-    geometry_.center = axis.at(static_cast<double>(strongest));
-    const std::size_t size = choose_size(whole);
+    UsableViews typical = usable(strongest);
+    require_logarithm(typical.whole);
+    const std::size_t size = typical.geometry.size = choose_size(typical);
     if (is_thorough) {
-      choose_grid(whole);
-      if (collective_.is_root) found_.doubt = diagnose(whole, geometry_, scan_, options_);
+      std::size_t wanted = grid_for(typical);
+      for (const std::size_t slice : cleaning.widest_slices()) {
+        if (slice != strongest) wanted = std::max(wanted, grid_for(usable(slice)));
+      }
+      choose_grid(wanted);
+      if (collective_.is_root)
+        found_.doubt = diagnose(typical.whole, typical.geometry, scan_, options_);
     }
     require_room(options_, geometry_, scan_.slices, collective_.share);
 
@@ -152,7 +181,7 @@ class Loading {
     problem.doubt = std::move(found_.doubt);
     problem.usual_causes =
         "none of the usual mistakes explains that; look at psgd_mpi preview and at the residual in "
-        "the report, and check the angles, the centre, the geometry";
+        "the report, and check the angles, the centre, the geometry, the flats";
     return draft;
   }
 
@@ -165,6 +194,11 @@ class Loading {
           counted(keys->frames_with(ImageKeys::dark).size(), "dark")));
     }
     const Layout& layout = scan_.layout;
+    if (const auto gap = options_.angles.span ? gap_in_numbers(layout.data) : std::nullopt)
+      found_.warnings.push_back(
+          fmt::format("the numbers of the files have a gap before {}, but the angles are spread "
+                      "evenly; if views are missing, list the angles",
+                      *gap));
     if (layout.angles && !layout.is_exchange)
       found_.notes.push_back("the angles are those of " + layout.angles->member);
     if (layout.is_exchange && !layout.angles && !options_.angles.is_given) {
@@ -220,8 +254,8 @@ class Loading {
     if (left_out == claimed_count({views.slices, views.views, views.detectors})) {
       throw input_error(
           "{}: no value can be used, as all are zero, negative or not finite after dark and flat "
-          "correction; check problem.dark, flat and values",
-          scan_.data().label);
+          "correction; check problem.dark, flat and values{}",
+          scan_.data().label, scan_.is_stack ? ", or take other slices" : "");
     }
     found_.facts["skipped.values"] = left_out;
     if (left_out > 0)
@@ -243,12 +277,12 @@ class Loading {
   }
 
   /// What one half turn misses of an object, with the axis near the edge, the other half sees.
-  std::size_t choose_size(const Sinogram& whole) {
-    const CutOff cut_off(whole);
+  std::size_t choose_size(const UsableViews& typical) {
+    const CutOff cut_off(typical.whole);
     const double far = geometry_.reach();
     const auto width = static_cast<double>(geometry_.detectors);
     const bool is_doubled =
-        Compass(geometry_.angles).is_full_turn() && 2 * far > 1.1 * width &&
+        Compass(typical.geometry.angles).is_full_turn() && 2 * far > 1.1 * width &&
         (geometry_.center < geometry_.detector_middle() ? cut_off.first : cut_off.last);
     geometry_.size = options_.size_or(is_doubled ? 2 * static_cast<std::size_t>(std::ceil(far))
                                                  : geometry_.detectors);
@@ -259,12 +293,18 @@ class Loading {
     return geometry_.size;
   }
 
-  void choose_grid(const Sinogram& whole) {
+  [[nodiscard]] std::size_t grid_for(const UsableViews& slice) const {
+    return collective_.is_root && !options_.has_grid
+               ? grid_for_object(slice.whole, slice.geometry, options_.sign)
+               : 0;
+  }
+
+  /// `wanted` is known to the root.
+  void choose_grid(std::size_t wanted) {
     const std::size_t size = geometry_.size;
-    const bool measures = collective_.is_root && !options_.has_grid;
-    const auto wanted = static_cast<std::size_t>(collective_.max(
-        measures ? static_cast<double>(grid_for_object(whole, geometry_, options_.sign)) : 0));
-    const std::size_t grid = options_.grid_or(wanted).value_or(size);
+    const std::size_t grid =
+        options_.grid_or(static_cast<std::size_t>(collective_.max(static_cast<double>(wanted))))
+            .value_or(size);
     if (grid < size)
       throw options_.error_at("problem.grid",
                               fmt::format("it must hold the result, of {} pixels", size));

@@ -9,20 +9,30 @@ namespace {
 void mark_dead(std::span<double> gains) {
   std::vector<double> alive;
   std::ranges::copy_if(gains, std::back_inserter(alive), [](double gain) { return gain > 0; });
-  const double least = 0.01 * median_of(std::move(alive));
+  // Behind a slit all of a row is the noise of flat less dark, with a sign that keeps changing.
+  std::size_t changes = 0;
+  for (std::size_t k = 1; k < gains.size(); ++k)
+    changes += (gains[k] > 0) != (gains[k - 1] > 0) ? 1 : 0;
+  const bool is_unlit =
+      gains.size() >= 16 && 4 * changes > gains.size() && 4 * alive.size() < 3 * gains.size();
+  const double least = is_unlit ? HUGE_VAL : 0.01 * median_of(std::move(alive));
   for (double& gain : gains) gain = gain > least ? gain : NAN;
 }
 
-/// So is one that reads the same in every view, between neighbours that do not.
+/// So are those that read the same in every view, between neighbours that do not.
 void mark_stuck(Sinogram& counts) {
   std::vector<std::size_t> changes(counts.detectors);
   for (std::size_t view = 1; view < counts.views; ++view) {
     for (std::size_t k = 0; k < counts.detectors; ++k)
       changes[k] += counts(view, k) != counts(0, k) ? 1 : 0;
   }
-  for (std::size_t k = 1; k + 1 < counts.detectors && counts.views >= 16; ++k) {
-    if (changes[k] > 0 || 2 * std::min(changes[k - 1], changes[k + 1]) <= counts.views) continue;
-    for (std::size_t view = 0; view < counts.views; ++view) counts(view, k) = NAN;
+  for (std::size_t first = 1, end = 1; first < changes.size() && counts.views >= 16;
+       first = ++end) {
+    while (end < changes.size() && changes[end] == 0) ++end;
+    if (end == changes.size() || 2 * std::min(changes[first - 1], changes[end]) <= counts.views)
+      continue;
+    for (std::size_t view = 0; view < counts.views; ++view)
+      std::ranges::fill(counts.row(view).subspan(first, end - first), NAN);
   }
 }
 

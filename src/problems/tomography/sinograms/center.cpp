@@ -108,6 +108,8 @@ class Mirror {
     reach = std::min({reach, place, places() - 1 - place});
     Eigen::Array4d sums = Eigen::Array4d::Zero();
     for (const Pair& pair : pairs_) {
+      const double before = sums[0];
+      double difference = 0;
       for (std::size_t k = (place - reach + 1) / 2; 2 * k <= place + reach; ++k) {
         const auto& blend = pair.opposites[pair.opposites.size() > 1 ? 2 * k + width - place : 0];
         if (!blend) continue;
@@ -116,7 +118,10 @@ class Mirror {
         const double other = first + blend->part * (smooth_(blend->second, place - k) - first);
         sums += Eigen::Array4d(1, (own - other) * (own - other), (own * own + other * other) / 2,
                                (own + other) / 2);
+        difference += own - other;
       }
+      // The beam may have changed between the two views.
+      sums[1] -= difference * difference / std::max(1.0, sums[0] - before);
     }
     if (sums[0] == 0) return {};
     const Eigen::Array4d means = sums / sums[0];
@@ -142,16 +147,20 @@ std::optional<double> rough_symmetry(const Sinogram& whole, const Geometry& geom
   const std::size_t edge = mirror.pairs() >= 8 ? 3 : mirror.places() / 6;
   // An even margin matches itself, but the axis lies in the object's shadow.
   const double faint = std::pow(0.05 * std::ranges::max(profile_of(whole)), 2);
-  std::optional<double> best;
-  double least = HUGE_VAL;
+  std::vector<double> scores(mirror.places(), HUGE_VAL);
   for (std::size_t place = edge; place + edge < mirror.places(); ++place) {
     const Mirror::Match match = mirror.match(place, SIZE_MAX);
-    if (!match.is_telling() || match.level < faint || match.mismatch >= least * match.level)
-      continue;
-    least = match.mismatch / match.level;
-    best = (static_cast<double>(place) / 2 + 1.5) * static_cast<double>(factor) - 0.5;
+    if (match.is_telling() && match.level >= faint) scores[place] = match.mismatch / match.level;
   }
-  return best;
+  const std::size_t best = std::ranges::min_element(scores) - scores.begin();
+  if (std::isinf(scores[best])) return std::nullopt;
+  // So can a view of an object that repeats itself, in several places.
+  for (std::size_t place = 1; place + 1 < scores.size() && mirror.pairs() < 8; ++place) {
+    if (std::max(place, best) - std::min(place, best) > 8 && scores[place] < 2 * scores[best] &&
+        scores[place] <= std::min(scores[place - 1], scores[place + 1]))
+      return std::nullopt;
+  }
+  return (static_cast<double>(best) / 2 + 1.5) * static_cast<double>(factor) - 0.5;
 }
 
 std::optional<Center> center_by_symmetry(const Sinogram& whole, const Geometry& geometry,

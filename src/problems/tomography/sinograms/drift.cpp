@@ -1,5 +1,6 @@
 #include "sinograms/drift.hpp"
 
+#include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
 
@@ -68,6 +69,9 @@ class MarginSearch {
  public:
   MarginSearch(const Sinogram& whole, bool is_last)
       : whole_(whole), is_last_(is_last), sums_(whole.views, whole.detectors / 2 + 1) {
+    Sinogram profile(1, whole.detectors);
+    profile.values = profile_of(whole);
+    gains_ = usual_noise(profile);
     for (std::size_t view = 0; view < whole.views; ++view) {
       for (std::size_t k = 1; k < sums_.detectors; ++k)
         sums_(view, k) = sums_(view, k - 1) + whole(view, is_last ? whole.detectors - k : k - 1);
@@ -130,22 +134,21 @@ class MarginSearch {
   /// The variance of one value, and that of one detector's mean over the views.
   [[nodiscard]] std::pair<double, double> scatter(std::size_t width) const {
     Series swings;
-    Series offsets;
+
     for (std::size_t k = 0; k + 3 <= std::max<std::size_t>(width, 4); k += 1 + width / 64) {
       const Series middle = level({k + 1, k + 2});
       const Series bend = difference(difference(level({k, k + 1}), middle),
                                      difference(middle, level({k + 2, k + 3})));
       swings.push_back(root_mean_square(centred(bend)));
-      offsets.push_back(mean_of(bend));
     }
     const double noise = std::pow(quantile_of(swings, 0.49), 2) / 6;
-    return {noise, std::max(std::pow(robust_deviation(offsets), 2) / 6,
-                            noise / static_cast<double>(whole_.views))};
+    return {noise, std::max(gains_ * gains_, noise / static_cast<double>(whole_.views))};
   }
 
   const Sinogram& whole_;
   bool is_last_;
-  Sinogram sums_;  ///< of the detectors from the end
+  double gains_ = 0;  ///< the deviation of the detectors' offsets
+  Sinogram sums_;     ///< of the detectors from the end
 };
 
 /// `least` is the size below which it is not worth a correction.
@@ -163,6 +166,16 @@ Series significant(const Margin& margin, double least, bool may_be_zero) {
 }
 
 }  // namespace
+
+Drift Drift::among(const std::vector<std::size_t>& views, std::size_t all) const {
+  Drift spread(all);
+  for (const auto series : {&Drift::level, &Drift::rise}) {
+    std::ranges::fill(spread.*series, NAN);
+    for (std::size_t k = 0; k < views.size(); ++k) (spread.*series)[views[k]] = (this->*series)[k];
+    fill_gaps(view_of(spread.*series), {all}, 0);
+  }
+  return spread;
+}
 
 void Drift::subtract_from(Sinogram& sinogram) const {
   const auto width = static_cast<double>(sinogram.detectors);

@@ -14,6 +14,8 @@ struct Drift {
   std::vector<double> level;  ///< in the middle
   std::vector<double> rise;   ///< from the first detector to the last
 
+  /// For `all` views, if it was measured on these.
+  [[nodiscard]] Drift among(const std::vector<std::size_t>& views, std::size_t all) const;
   void subtract_from(Sinogram& sinogram) const;
 };
 

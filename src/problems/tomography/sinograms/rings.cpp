@@ -10,6 +10,7 @@
 #include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
+#include "sinograms/lost_views.hpp"
 #include "sinograms/stripes.hpp"
 
 namespace psgd {
@@ -281,13 +282,13 @@ Profile ring_offsets(const Sinogram& whole, const Geometry& geometry) {
 }  // namespace
 
 Rings remove_rings(Sinogram& sinogram, const Geometry& geometry) {
-  Sinogram whole = filled(sinogram);
-  const std::vector<std::size_t> erratic = erratic_detectors(whole, geometry.center);
+  UsableViews usable(sinogram, geometry);
+  const std::vector<std::size_t> erratic = erratic_detectors(usable.whole, geometry.center);
   for (const std::size_t k : erratic) {
     for (std::size_t view = 0; view < sinogram.views; ++view) sinogram(view, k) = NAN;
   }
-  if (!erratic.empty()) whole = filled(sinogram);
-  Rings found{ring_offsets(whole, geometry), erratic.size()};
+  if (!erratic.empty()) usable = {sinogram, geometry};
+  Rings found{ring_offsets(usable.whole, usable.geometry), erratic.size()};
   for (std::size_t view = 0; view < sinogram.views; ++view)
     add_scaled(-1, view_of(found.offsets), view_of(sinogram.row(view)));
   return found;

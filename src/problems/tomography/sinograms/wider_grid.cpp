@@ -1,28 +1,38 @@
 #include "sinograms/wider_grid.hpp"
 
-#include "numerics/kernels.hpp"
+#include <Eigen/QR>
+
 #include "numerics/statistics.hpp"
 #include "sinograms/coarse_fit.hpp"
 
 namespace psgd {
 namespace {
 
-/// The square of a disc's shadow is a parabola, which ends at its radius. That is returned as a
-/// multiple of the detector's reach.
+/// The square of a disc's shadow is a parabola that swings with the views, and ends where the disc
+/// does. It is fitted to the detector's outer half. Returns how far it goes, over the reach.
 double radius_by_shadow(const Sinogram& whole, const Geometry& geometry) {
-  const std::vector<double> profile = profile_of(whole);
-  std::vector<double> places;
-  std::vector<double> squares;
-  for (std::size_t k = 0; k < profile.size(); ++k) {
-    const double t = std::abs(static_cast<double>(k) - geometry.center) / geometry.reach();
-    if (t < 0.5) continue;
-    places.push_back(t * t);
-    squares.push_back(profile[k] * profile[k]);
+  using Terms = Eigen::Vector<double, 6>;
+  const auto terms_at = [](double t, double angle) {
+    return Terms(1, t * t, t * std::cos(angle), t * std::sin(angle), std::cos(2 * angle),
+                 std::sin(2 * angle));
+  };
+  const double faint = 0.1 * std::ranges::max(profile_of(whole));
+  Eigen::Matrix<double, 6, 6> normal = Eigen::Matrix<double, 6, 6>::Zero();
+  Terms pull = Terms::Zero();
+  for (std::size_t view = 0; view < whole.views; view += ceil_div(whole.views, 90)) {
+    for (std::size_t k = 0; k < whole.detectors; k += ceil_div(whole.detectors, 256)) {
+      const double t = (static_cast<double>(k) - geometry.center) / geometry.reach();
+      if (std::abs(t) < 0.5 || whole(view, k) < faint) continue;
+      const Terms terms = terms_at(t, geometry.angles[view]);
+      normal += terms * terms.transpose();
+      pull += std::pow(whole(view, k), 2) * terms;
+    }
   }
-  const double middle = mean_of(places);
-  for (double& place : places) place -= middle;
-  const double fall = -dot(view_of(places), view_of(squares)) / squared_norm(view_of(places));
-  return fall > 0 ? std::sqrt(middle + mean_of(squares) / fall) : HUGE_VAL;
+  const Terms fit = normal.completeOrthogonalDecomposition().solve(pull);
+  if (!(fit[1] < 0)) return HUGE_VAL;
+  const Eigen::Vector2d middle = fit.segment<2>(2) / (-2 * fit[1]);
+  return middle.cwiseAbs().maxCoeff() +
+         std::sqrt(std::max(0.0, middle.squaredNorm() / 2 - fit[0] / fit[1]));
 }
 
 /// The first of the rising `radii` on which the data fits about as well as on any.
