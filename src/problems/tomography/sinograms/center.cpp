@@ -100,7 +100,7 @@ class Mirror {
   };
 
   [[nodiscard]] std::size_t places() const { return 2 * smooth_.detectors - 1; }
-  [[nodiscard]] std::size_t pairs() const { return pairs_.size(); }
+  [[nodiscard]] bool has_few_pairs() const { return pairs_.size() < 8; }
 
   /// About the axis at `place`, for rays within `reach` of it.
   [[nodiscard]] Match match(std::size_t place, std::size_t reach) const {
@@ -120,8 +120,8 @@ class Mirror {
                                (own + other) / 2);
         difference += own - other;
       }
-      // The beam may have changed between the two views.
-      sums[1] -= difference * difference / std::max(1.0, sums[0] - before);
+      // The beam may have changed between the ends of a half turn.
+      if (has_few_pairs()) sums[1] -= difference * difference / std::max(1.0, sums[0] - before);
     }
     if (sums[0] == 0) return {};
     const Eigen::Array4d means = sums / sums[0];
@@ -144,7 +144,7 @@ std::optional<double> rough_symmetry(const Sinogram& whole, const Geometry& geom
                                      const Compass& compass, std::size_t factor) {
   const Mirror mirror(whole, geometry, compass, factor);
   // A few views can match by chance where they hardly overlap.
-  const std::size_t edge = mirror.pairs() >= 8 ? 3 : mirror.places() / 6;
+  const std::size_t edge = mirror.has_few_pairs() ? mirror.places() / 6 : 3;
   // An even margin matches itself, but the axis lies in the object's shadow.
   const double faint = std::pow(0.05 * std::ranges::max(profile_of(whole)), 2);
   std::vector<double> scores(mirror.places(), HUGE_VAL);
@@ -155,7 +155,7 @@ std::optional<double> rough_symmetry(const Sinogram& whole, const Geometry& geom
   const std::size_t best = std::ranges::min_element(scores) - scores.begin();
   if (std::isinf(scores[best])) return std::nullopt;
   // So can a view of an object that repeats itself, in several places.
-  for (std::size_t place = 1; place + 1 < scores.size() && mirror.pairs() < 8; ++place) {
+  for (std::size_t place = 1; place + 1 < scores.size() && mirror.has_few_pairs(); ++place) {
     if (std::max(place, best) - std::min(place, best) > 8 && scores[place] < 2 * scores[best] &&
         scores[place] <= std::min(scores[place - 1], scores[place + 1]))
       return std::nullopt;
