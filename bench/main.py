@@ -11,12 +11,15 @@ import pictures
 import quality
 import scaling
 import systems
+import tables
 import tempfile
 from pathlib import Path
 
 BENCHMARKS = {
     "mnist": networks.mnist,
     "table": networks.table,
+    "tables": tables.tables,
+    "ranks": networks.ranks,
     "unet": networks.unet,
     "tomography": imaging.speed,
     "scan": imaging.whole_job,

@@ -14,6 +14,7 @@ from harness import (
     Job,
     Table,
     faster,
+    first_reaching,
     peak_memory,
     seconds_to,
     solve,
@@ -27,6 +28,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 torch.set_num_threads(1)
+
+FASHION: Job = {
+    key: Path("/usr/share/datasets/fashion-mnist", value.name) if isinstance(value, Path) else value
+    for key, value in MNIST.items()
+}
 
 
 class TorchMnist:
@@ -96,6 +102,28 @@ def mnist() -> Table:
     )
 
 
+def ranks() -> Table:
+    """Whole default runs; threads give the same schedule as ranks."""
+    yield ["workers", "MNIST", "epochs to 97%", "epochs", "Fashion-MNIST", "epochs"]
+    for workers in (1, 15, 63):
+        digits, clothes = (
+            [solve({**job, "parallel.workers": workers, "method.seed": seed}) for seed in range(3)]
+            for job in (MNIST, FASHION)
+        )
+        search = {**MNIST, "parallel.workers": workers, "stop.epochs": 8}
+        steps = first_reaching(
+            solve({**search, "output.history_every": 0.25}), "test_accuracy", 0.97
+        )
+        cells = [
+            [
+                f"{np.mean([run['test']['accuracy'] for run in runs]):.2%}",
+                f"{np.mean([run['epochs'] for run in runs]):.0f}",
+            ]
+            for runs in (digits, clothes)
+        ]
+        yield [str(workers), cells[0][0], f"{steps / 60_000:.1f}", cells[0][1], *cells[1]]
+
+
 FEATURES = [4, *range(6, 19)]
 GAS: Job = {
     "problem.kind": "network",
@@ -103,6 +131,7 @@ GAS: Job = {
     "problem.table": "gas.txt",
     "problem.features": FEATURES,
     "problem.target": 19,
+    "method.name": "psgd",
     "stop.epochs": 1,
 }
 

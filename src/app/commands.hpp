@@ -41,7 +41,7 @@ void status_command(const std::string& folder);
 void stop_command(const std::string& folder);
 void report_command(const std::vector<std::string>& folders, const std::string& output);
 void predict_command(const std::string& folder, const std::string& input,
-                     const std::vector<std::string>& assignments);
+                     const std::vector<std::string>& assignments, bool with_probabilities);
 void pretrain_command(const JobArguments& arguments, const std::string& output, std::size_t steps);
 
 }  // namespace psgd

@@ -38,6 +38,8 @@ struct CommandLine {
   std::vector<std::string> folders;
   std::string folder;
   std::string file;
+  std::string input = "-";
+  bool with_probabilities = false;
   std::size_t ranks = 2;
   std::size_t steps = 1500;
   std::function<void()> subcommand;
@@ -105,10 +107,13 @@ struct CommandLine {
     report.add_option("DIR", folders, "Output folders")->required();
     report.add_option("-o,--output", file,
                       "By default DIR/report.html, or comparison.html for several folders");
-    CLI::App& predict = add_command("predict", "Print a trained network's predictions as CSV",
-                                    [this] { predict_command(folder, file, run.job.assignments); });
+    CLI::App& predict = add_command(
+        "predict", "Print a trained network's predictions as CSV",
+        [this] { predict_command(folder, input, run.job.assignments, with_probabilities); });
     predict.add_option("DIR", folder, "The output folder")->required();
-    predict.add_option("INPUT", file, "A table or an array")->required();
+    predict.add_option("INPUT", input, "A table or an array; by default, or for -, standard input");
+    predict.add_flag("--probabilities", with_probabilities,
+                     "After the label, a column for each class");
     add_set(predict, "Say how INPUT is written, as with problem.skip_lines=2");
     CLI::App& pretrain = add_command("pretrain", "Learn a subspace for the job's prior",
                                      [this] { pretrain_command(run.job, file, steps); });

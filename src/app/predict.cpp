@@ -1,3 +1,5 @@
+#include <cstdio>
+#include <fstream>
 #include <iostream>
 
 #include "base/converter.hpp"
@@ -32,10 +34,39 @@ ReadOptions reading_for_input(const std::string& stored_job, const std::filesyst
       Job::parse(Catalog::standard().schema(), to_toml(values), file, {assignments}));
 }
 
+/// A copy of a pipe: a table's head is read several times. The file has no name in any folder, so
+/// nothing is left however the program ends.
+class Spool {
+ public:
+  explicit Spool(const std::string& input)
+      : copy_(std::tmpfile(), std::fclose), name_(input == "-" ? "standard input" : input) {
+    if (!copy_) throw solver_error("there is no room for a copy of {}; give a file instead", name_);
+    file = fmt::format("/dev/fd/{}", fileno(copy_.get()));
+    std::ifstream pipe;
+    if (input != "-") pipe.open(input, std::ios::binary);
+    std::istream& from = input == "-" ? std::cin : pipe;
+    std::ofstream to(file, std::ios::binary);
+    if (from.peek() != EOF && !(to << from.rdbuf()).flush())
+      throw solver_error("there is no room for a copy of {}; give a file instead", name_);
+  }
+
+  std::string file;
+
+  /// With the input's name in place of the copy's.
+  [[nodiscard]] std::string named(std::string text) const {
+    const std::size_t at = text.find(file);
+    return at == std::string::npos ? text : text.replace(at, file.size(), name_);
+  }
+
+ private:
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> copy_;
+  std::string name_;
+};
+
 }  // namespace
 
 void predict_command(const std::string& folder, const std::string& input,
-                     const std::vector<std::string>& assignments) {
+                     const std::vector<std::string>& assignments, bool with_probabilities) {
   const std::filesystem::path file = RunFolder(folder).result();
   if (!std::filesystem::exists(file))
     throw input_error(
@@ -44,21 +75,31 @@ void predict_command(const std::string& folder, const std::string& input,
   const StoredResult result = read_result(file);
   const Catalog& catalog = Catalog::standard();
   const Job job = Job::parse(catalog.schema(), result.job, file);
-  Source source = Source::parse(input, {});
+  std::optional<Spool> spool;
+  if (std::error_code ignored; input == "-" || std::filesystem::is_fifo(input, ignored))
+    spool.emplace(input);
+  Source source = spool ? Source{spool->file} : Source::parse(input, {});
   source.reading = reading_for_input(result.job, file, assignments);
   const auto& predict = catalog.kind(job.kind()).predict;
   if (!predict)
     throw input_error("{}: this run solved a {} problem, whose result is no model that predicts",
                       folder, job.kind());
-  const std::string note =
-      predict(job, result.attachments, source, [](const std::vector<std::string>& cells) {
-        for (const std::string& cell : cells)
-          std::cout << csv_cell(valid_utf8(cell), cells.size() == 1)
-                    << (&cell == &cells.back() ? '\n' : ',');
-      });
+  const auto print = [](const std::vector<std::string>& cells) {
+    for (const std::string& cell : cells)
+      std::cout << csv_cell(valid_utf8(cell), cells.size() == 1)
+                << (&cell == &cells.back() ? '\n' : ',');
+  };
+  std::vector<std::string> notes;
+  try {
+    notes = predict(job, result.attachments, {source, with_probabilities, print});
+  } catch (const Error& failure) {
+    if (!spool) throw;
+    throw Error(failure.code, spool->named(failure.what()));
+  }
   if (!std::cout.flush())
     throw solver_error("the predictions could not all be written; free some space");
-  if (!note.empty()) std::cerr << valid_utf8(note) << '\n';
+  for (const std::string& note : notes)
+    std::cerr << valid_utf8(spool ? spool->named(note) : note) << '\n';
 }
 
 }  // namespace psgd

@@ -8,15 +8,6 @@ namespace {
 
 bool is_set(const Job& job, const char* key) { return job.given(key) && job.text(key) != "auto"; }
 
-/// The first key of the job that only the plain steps know.
-std::optional<std::string> key_of_steps(const Job& job) {
-  for (const char* key : {"method.theta", "method.gamma", "method.max_step", "method.safeguard",
-                          "method.sampling", "method.average", "stop.a_priori"}) {
-    if (is_set(job, key)) return key;
-  }
-  return std::nullopt;
-}
-
 bool declares(const Prior& prior, std::string_view key) {
   return std::ranges::count(prior.options, key, &Option::key) != 0;
 }

@@ -10,7 +10,8 @@ Values stored_job(const Checkpoint& stored) { return parse_toml(stored.job, "the
 
 /// These are right only for the worker count that they were chosen for.
 bool follows_workers(std::string_view key) {
-  return key == "parallel.local_steps" || key == "parallel.max_merge";
+  return key == "parallel.local_steps" || key == "parallel.max_merge" ||
+         key == "parallel.at_once" || key == "parallel.momentum";
 }
 
 void pass_to_successor(Checkpoint& stored, const Setup& setup) {

@@ -114,6 +114,10 @@ Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
     settings.stop = read_stop_rules(choices, problem, pace, collective);
   });
   settings.history_every = job.number("output.history_every");
+  // A run that stops early goes by its evaluations, so it cannot do with fewer.
+  const Defaults& defaults = problem.defaults;
+  if (!settings.history_every || (defaults.stops_early && *settings.history_every > 1))
+    settings.history_every = defaults.history_every;
   setup.resolved = choices.resolved();
   return setup;
 }

@@ -70,7 +70,8 @@ class ServerRun final : public Run {
       if (!is_interruption(reason)) state_.stop_reason = name_of(reason);
       observer_.stopped(*this);
       const Outcome outcome = server_->conclude();
-      Result result = result_of(setup_, reason, outcome, progress());
+      Result result = result_of(setup_, reason, outcome, progress(),
+                                context_.catalog->kind(job_.kind()).figures);
       result.name = job_.file().string();
       // Earlier launches count with their solving time.
       result.summary["seconds"]["total"] =

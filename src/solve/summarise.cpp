@@ -36,7 +36,10 @@ void add_outcome(Summary& summary, const Outcome& outcome) {
 /// As many as fit on a screen go into the summary; result.h5 has all.
 void add_estimates(Result& result) {
   const Array* errors = result.attached("standard_errors");
-  if (errors == nullptr || errors->values.size() > 24) return;
+  const auto names = result.attachments.words.find("names");
+  const bool are_named = names != result.attachments.words.end();
+  if (errors == nullptr || errors->values.size() > (are_named ? 60 : 24)) return;
+  if (are_named) result.summary["names"] = names->second;
   result.summary["x"] = to_doubles(result.x.values);
   result.summary["standard_errors"] = to_doubles(errors->values);
 }
@@ -91,7 +94,7 @@ void add_progress(Summary& summary, const RunState& state, const Settings& setti
 }
 
 Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
-                 const Summary& progress) {
+                 const Summary& progress, const KindFigures& figures) {
   const Problem& problem = setup.problem;
   const Measurement& total = outcome.returned.total;
   const Ending ending = judge(setup, reason, outcome);
@@ -112,6 +115,7 @@ Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
   attach_truth(problem, result.attachments);
   result.summary.update(progress);
   add_outcome(result.summary, outcome);
+  if (figures.complete != nullptr) figures.complete(result);
   add_estimates(result);
   result.summary["outcome"] = outcome_sentence(result.summary);
   return result;

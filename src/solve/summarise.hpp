@@ -15,6 +15,6 @@ Summary run_facts(const Job& job, const Setup& setup, std::size_t ranks);
 void add_progress(Summary& summary, const RunState& state, const Settings& settings);
 
 Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
-                 const Summary& progress);
+                 const Summary& progress, const KindFigures& figures);
 
 }  // namespace psgd

@@ -69,7 +69,7 @@ def test_a_table_as_people_save_it(lab, name):
     (lab / "table.txt").write_text(CLEAN)
     clean = lab.solve(REGRESS, **SHORT)
     (lab / "table.txt").write_bytes(VARIANTS[name].encode())
-    result = lab.solve(REGRESS, **SHORT)
+    result = lab.solve({**REGRESS, "fill": name != "missing cells"}, **SHORT)
     result.assert_repeats(clean)
     assert result["rows"]["dropped"] == (2 if name == "missing cells" else 0)
 
@@ -100,12 +100,12 @@ def test_without_a_header_gzipped_as_libsvm_and_as_an_array(lab):
         ),
         (text_of([*ROWS, ["1", "inf", "3"]]), "table.txt:62"),
         (
-            text_of([[*row, "site"] for row in ROWS]),
-            "column 4 (site); leave it out with problem.ignore",
+            text_of([[*row, f"id{k}" if k else "site"] for k, row in enumerate(ROWS)]),
+            "site has text that differs in nearly every row",
         ),
         ("a\ty\n1,234\t5\n2,500\t7\n", "problem.decimal"),
         ("a\ty\n" + "1\t2\n" * 500 + "1,234\t5\n", "table.txt:502: a number such as 1,234"),
-        ("y,when\n" + "1.5,1/1/2020 10:30\n" * 9, "column 2 (when); leave it out"),
+        ("y,when\n" + "1.5,1/1/2020 10:30\n" * 9, "the same text in all training rows"),
         ("a,b,y\n", "no rows"),
         (CLEAN.replace("y", "yy"), 'did you mean "'),
     ],
@@ -225,7 +225,7 @@ def test_predict_matches_names_keeps_rows_and_keeps_text_text(lab):
         csv.writer(file).writerows(
             [["u", "v", "@kind"], *([*p, labels[k % 4]] for k, p in enumerate(points))]
         )
-    lab.solve({**REGRESS, "task": "classify", "target": "@kind"})
+    lab.solve({**REGRESS, "task": "classify", "target": "@kind", "fill": False})
     (lab / "table.txt").unlink()
     (lab / "new.csv").write_text("note;V;u\nx;0;9\nx;9;0\nx;;1\nx;0;-9\nx;-9,5;0\n")
     assert predictions(lab, "new.csv") == [
@@ -258,8 +258,9 @@ def test_row_numbers_and_units_under_a_numbered_target(lab, head):
 def test_test_arrays_beside_a_table_and_marks_in_single_precision(lab):
     table = np.float32([*VALUES, [1, -999.9, 1]])
     lab.save(table=table, inputs=VALUES[:, 1:], targets=VALUES[:, 0])
+    marks = {"missing": -999.9, "fill": False}
     tests = {"test_inputs": "inputs.npy", "test_targets": "targets.npy"}
-    result = lab.solve({**REGRESS, "table": "table.npy", "target": 1, "missing": -999.9, **tests})
+    result = lab.solve({**REGRESS, "table": "table.npy", "target": 1, **marks, **tests})
     assert result["rows"]["dropped"] == 1
     assert result["test"]["rmse"] == pytest.approx(result["train"]["rmse"], 1e-4)
 

@@ -248,7 +248,8 @@ PassStyle lbfgs_style() {
           .estimates_noise = true,
           .server_copies = 48,
           .solver = [](const Fit& fit) -> std::unique_ptr<PassSolver> {
-            return std::make_unique<Lbfgs>(fit);
+            return fit.problem.defaults.has_convex_loss ? loss_descent(fit)
+                                                        : std::make_unique<Lbfgs>(fit);
           }};
 }
 

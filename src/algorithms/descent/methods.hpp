@@ -10,6 +10,9 @@ PassStyle cg_style();
 /// Limited-memory BFGS, projected onto the bounds.
 PassStyle lbfgs_style();
 
+/// What that runs on a convex loss.
+std::unique_ptr<PassSolver> loss_descent(const Fit& fit);
+
 inline Method cg_method() { return method_of(cg_style()); }
 inline Method lbfgs_method() { return method_of(lbfgs_style()); }
 

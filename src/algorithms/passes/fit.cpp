@@ -20,7 +20,9 @@ void exchange(StateArchive& archive, const std::string& name, VectorXd& field) {
 FitOptions::FitOptions(const Planning& planning, const std::string& method, bool needs_matrix)
     : seed(*planning.choices.job.count("method.seed")) {
   const Problem& problem = planning.problem;
-  if (!problem.defaults.is_fit() || (needs_matrix && !problem.defaults.matrix_entries)) {
+  const bool minimises_loss = problem.defaults.has_convex_loss && method == "lbfgs";
+  if (!(problem.defaults.is_fit() || minimises_loss) ||
+      (needs_matrix && !problem.defaults.matrix_entries)) {
     throw planning.choices.job.error_at(
         "method.name", fmt::format("{} is for a matrix{} without a prior; leave the key out",
                                    method, needs_matrix ? "" : " or a plugin,"));

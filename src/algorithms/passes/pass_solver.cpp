@@ -25,7 +25,7 @@ class PassAlgorithm final : public Stage {
 
   // The first pass usually measures the start too, and so saves an evaluation.
   void begin() override {
-    if (state_.history.empty() && has_budget()) send();
+    if (state_.history.empty() && has_budget() && !problem_.defaults.has_metrics) send();
   }
 
   void hand_out() override {
@@ -34,7 +34,7 @@ class PassAlgorithm final : public Stage {
       take();
       if (state_.done.steps >= state_.next_mark) return;
     }
-    if (has_budget() && !has_residuals_ && !handover()) send();
+    if (has_budget() && !is_complete() && !handover()) send();
   }
 
   void merge(std::size_t worker, const Reply& reply, const Payload& payload) override {
@@ -47,7 +47,7 @@ class PassAlgorithm final : public Stage {
 
   [[nodiscard]] bool can_pause() const override { return !is_waiting(); }
   [[nodiscard]] const Measurement* measurement() const override {
-    return known_ ? &*known_ : nullptr;
+    return known_ && !problem_.defaults.has_metrics ? &*known_ : nullptr;
   }
 
   // The solver applies the other rules itself, to the residual that it minimises.
@@ -58,7 +58,7 @@ class PassAlgorithm final : public Stage {
   }
 
   [[nodiscard]] std::optional<Ending> ending() const override {
-    return has_residuals_ || !has_budget() ? solver_->ending() : std::nullopt;
+    return is_complete() || !has_budget() ? solver_->ending() : std::nullopt;
   }
   [[nodiscard]] std::optional<std::string> handover() const override { return solver_->handover(); }
 
@@ -75,6 +75,10 @@ class PassAlgorithm final : public Stage {
     Payload values;
   };
 
+  /// A plot of the residuals says nothing about another loss.
+  [[nodiscard]] bool is_complete() const {
+    return has_residuals_ || (problem_.defaults.has_convex_loss && solver_->ending());
+  }
   [[nodiscard]] bool has_budget() const { return state_.done.steps < settings_.stop.budget; }
   [[nodiscard]] bool is_waiting() const { return sums_ && answers_.taken() < settings_.workers(); }
 

@@ -27,8 +27,10 @@ struct Assign {
   std::uint64_t version = 0;  ///< updates merged so far
   /// If the worker's last update is still on its way, the weight that it is likely to get.
   double pending_weight = 0;
+  double scale = 1;  ///< of the steps' length
+  bool holds_out = false;
 
-  void fields(auto&& each) { each(first_draw, count, version, pending_weight); }
+  void fields(auto&& each) { each(first_draw, count, version, pending_weight, scale, holds_out); }
 };
 
 /// The displacement is `scale` times the payload. After a single step the payload is F_i'* r.

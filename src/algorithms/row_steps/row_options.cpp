@@ -115,7 +115,16 @@ void read_merging(const Planning& planning, bool is_short_and_noisy, RowOptions&
   const double usual =
       !options.rule.projective || is_short_and_noisy ? 1 / writers : defaults.max_merge;
   options.max_merge = choices.number("parallel.max_merge", usual);
-  options.lockstep = workers == 1 || *choices.job.flag("parallel.deterministic");
+  const auto stepping = static_cast<std::size_t>(
+      std::ranges::count_if(planning.shard_sizes, [](std::size_t size) { return size > 0; }));
+  if (defaults.at_once || choices.job.given("parallel.at_once"))
+    options.at_once = choices.count("parallel.at_once", defaults.at_once.value_or(workers));
+  if (options.at_once >= stepping) options.at_once = SIZE_MAX;
+  if (defaults.at_once || choices.job.given("parallel.momentum"))
+    options.momentum = choices.number("parallel.momentum", defaults.momentum);
+  if (options.momentum > 0 && planning.problem.description().has_bounds()) options.momentum = 0;
+  options.lockstep =
+      stepping == 1 || options.at_once == 1 || *choices.job.flag("parallel.deterministic");
   options.balanced = defaults.balanced || (is_short_and_noisy && defaults.matrix_entries);
 }
 
@@ -130,6 +139,8 @@ std::vector<Option> row_options() {
     {"method.safeguard", flag, {}, limits::any, "(under psgd true, unless `max_step = false`)", "For `linear` and `plugin` with a noise level: shorten the steps on equations that hold little but noise."},
     {"parallel.local_steps", integer, {}, {.low = 1, .high = 1e8}, "(set by the kind)", "Steps a message."},
     {"parallel.max_merge", number, {}, {.low = 0, .high = 2, .excludes_low = true}, "(1, or near 1 / workers where the merge has no guarantee)", "The largest weight t of an update."},
+    {"parallel.at_once", integer, {}, limits::dimension, "(all; for a network, as many as its rows can keep busy)", "So many workers step at a time, and they take turns."},
+    {"parallel.momentum", number, {}, limits::below_one, "(0; for a network, 1 − 1 / `at_once`)", "The part of its last moves that the server repeats in each round of updates."},
     {"parallel.deterministic", flag, {}, limits::any, "false", "Merge in a fixed order, so that a run with many workers repeats bit for bit."},
   });
   // clang-format on

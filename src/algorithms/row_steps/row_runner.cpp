@@ -51,9 +51,10 @@ void RowRunner::request(std::uint64_t first_draw, Outbox& outbox) {
   outbox.send({Reply{encode<RowReply>(Request{next_region_})}});
 }
 
-StepRule RowRunner::rule() const {
+StepRule RowRunner::rule(double scale) const {
   StepRule own = options_.rule;
-  own.theta_scale = options_.shard_weight;
+  own.theta_scale = scale * options_.shard_weight;
+  own.max_step *= scale;
   own.relaxations = options_.relaxations;
   return own;
 }
@@ -73,16 +74,22 @@ Payload RowRunner::start_of_batch(const Assign& assign, const Payload& received,
 Vector RowRunner::step(const Assign& assign, std::span<const std::size_t> equations, Update& update,
                        Outbox& outbox) {
   Evaluator& evaluator = *workspace_.evaluator;
-  Stepper stepper(rule(), workspace_.problem.noise_levels(),
+  Stepper stepper(rule(assign.scale), workspace_.problem.noise_levels(),
                   Random(options_.seed, Purpose::theta, workspace_.index), assign.first_draw);
   Vector gradient;
   std::size_t first = 0;
   for (const std::size_t end : part_ends(equations.size(), !options_.lockstep)) {
     if (!options_.lockstep && end == equations.size())
       request(assign.first_draw + assign.count, outbox);
-    const auto some = equations.subspan(first, end - first);
+    auto some = equations.subspan(first, end - first);
     first = end;
-    if (options_.local_steps == 1) {
+    if (assign.holds_out) {
+      kept_.assign(some.begin(), some.end());
+      stepper.tally.skipped +=
+          std::erase_if(kept_, [&](std::size_t i) { return workspace_.problem.held_out[i]; });
+      some = kept_;
+    }
+    if (options_.local_steps == 1 && !some.empty()) {
       const auto found = evaluator.find_step(stepper, some.front(), workspace_.x, update.region);
       update.scale = -found.length;
       if (found.length != 0) gradient = pack(found.gradient, update.region);

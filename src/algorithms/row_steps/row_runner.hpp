@@ -24,7 +24,7 @@ class RowRunner final : public TaskRunner {
   Vector step(const Assign& assign, std::span<const std::size_t> equations, Update& update,
               Outbox& outbox);
 
-  [[nodiscard]] StepRule rule() const;
+  [[nodiscard]] StepRule rule(double scale) const;
 
   Workspace& workspace_;
   const Shard& shard_;
@@ -33,6 +33,7 @@ class RowRunner final : public TaskRunner {
 
   std::vector<std::size_t> next_equations_;
   Region next_region_;
+  std::vector<std::size_t> kept_;
   struct {
     Region region;
     double scale = 0;

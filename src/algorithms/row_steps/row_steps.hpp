@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "row_steps/annealing.hpp"
 #include "row_steps/row_messages.hpp"
 #include "row_steps/schedule.hpp"
 #include "stepping/iterate.hpp"
@@ -23,14 +24,28 @@ class RowSteps final : public Algorithm {
   [[nodiscard]] Payload estimate() const override { return Payload(iterate_.estimate()); }
   void note_snapshot() override;
 
+  std::optional<StopReason> review(const Snapshot& snapshot,
+                                   std::optional<StopReason> by_rules) override;
   void return_to_snapshot() override;
+  [[nodiscard]] std::optional<Ending> ending() const override;
+  [[nodiscard]] std::optional<double> forecast() const override;
 
  private:
   void apply(std::size_t worker, const Update& update, View d);
   [[nodiscard]] double weight_of(const Update& update, View d, std::uint64_t staleness) const;
 
+  /// So many step at once.
+  [[nodiscard]] double crowd() const;
+  /// Where x is likely to be when an update from it arrives.
+  [[nodiscard]] Vector ahead(const Region& region) const;
+  void add_with_momentum(double weight, View d, const Region& region);
+
   const RowOptions& options_;
   Iterate iterate_;
+  std::optional<Annealing> annealing_;
+  Vector velocity_;  ///< empty without momentum
+  /// Updates from before this one belong to an iterate that was given up.
+  std::uint64_t first_version_ = 0;
 
   std::vector<std::uint64_t> drawn_;  ///< merged draws of each worker
   std::optional<Schedule> schedule_;

@@ -53,14 +53,27 @@ Schedule::Batch Schedule::assign(std::size_t worker, std::uint64_t count) {
   return batch;
 }
 
+std::vector<std::size_t> Schedule::queue() const {
+  std::vector<std::size_t> workers;
+  for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
+    if (settings_.shard_sizes[worker] > 0) workers.push_back(worker);
+  }
+  if (options_.at_once < workers.size())
+    std::ranges::stable_sort(workers, {}, [&](std::size_t worker) {
+      return static_cast<double>(assigned_[worker]) /
+             static_cast<double>(settings_.shard_sizes[worker]);
+    });
+  return workers;
+}
+
 std::vector<Schedule::Batch> Schedule::next_round() {
   std::vector<Batch> round;
   for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
     if (!wanted_[worker] && settings_.shard_sizes[worker] > 0) return round;
   }
   const auto most = quotas(round_boundary());
-  for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
-    if (most[worker] <= assigned_[worker]) continue;
+  for (const std::size_t worker : queue()) {
+    if (most[worker] <= assigned_[worker] || round.size() == options_.at_once) continue;
     round.push_back(assign(
         worker, std::min<std::uint64_t>(options_.local_steps, most[worker] - assigned_[worker])));
   }
@@ -88,8 +101,16 @@ std::vector<Schedule::Batch> Schedule::next_batches(bool hold_leaders) {
     if (allowed(worker) > 0) slowest = std::min(slowest, epochs_held(worker));
   }
   std::vector<Batch> batches;
-  for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
+  const bool take_turns = options_.at_once != SIZE_MAX;
+  std::size_t busy = 0;
+  for (std::size_t worker = 0; worker < wanted_.size() && take_turns; ++worker)
+    busy += assigned_[worker] > drawn_[worker] ? 1 : 0;
+  if (busy == options_.at_once) return batches;
+  for (const std::size_t worker : queue()) {
     if (!wanted_[worker] || allowed(worker) == 0) continue;
+    if (take_turns &&
+        (assigned_[worker] > drawn_[worker] || busy + batches.size() == options_.at_once))
+      continue;
     const double lead = 1.5 * static_cast<double>(options_.local_steps) /
                         static_cast<double>(settings_.shard_sizes[worker]);
     if (!hold_leaders || epochs_held(worker) <= slowest + lead)

@@ -46,6 +46,8 @@ class Schedule {
   /// Each worker's draws when the run has `steps`, in proportion to the shards' sizes.
   [[nodiscard]] std::vector<std::uint64_t> quotas(std::uint64_t steps) const;
   [[nodiscard]] std::uint64_t round_boundary() const;
+  /// Those with equations; if they take turns, the one that has drawn least of its shard first.
+  [[nodiscard]] std::vector<std::size_t> queue() const;
   [[nodiscard]] double epochs_held(std::size_t worker) const;
   Batch assign(std::size_t worker, std::uint64_t count);
 

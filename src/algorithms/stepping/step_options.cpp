@@ -38,8 +38,10 @@ StepRule read_step_rule(const Planning& planning, const StepStyle& style, double
   rule.max_step =
       choices.switchable("method.max_step", style.is_tuned ? defaults.max_step : std::nullopt)
           .value_or(rule.max_step);
-  if (style.is_tuned && !job.is_off("method.max_step"))
+  if (style.is_tuned && !job.is_off("method.max_step")) {
     rule.negligible = defaults.negligible_residual;
+    rule.thinning = defaults.thinning;
+  }
   return rule;
 }
 

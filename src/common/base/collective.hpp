@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <span>
@@ -55,6 +56,20 @@ class Collective {
   std::vector<std::string> exchange_or_throw(const std::string& framed);
 
   bool failed_ = false;
+};
+
+/// The same members, of which only the first `count` workers get a share.
+class Fewer final : public Collective {
+ public:
+  Fewer(Collective& all, std::size_t count)
+      : Collective({std::min(all.share.index, count), count}, all.is_root), all_(all) {}
+
+ private:
+  std::vector<std::string> exchange(const std::string& own) override {
+    return all_.gather_bytes(own);
+  }
+
+  Collective& all_;
 };
 
 /// Runs `work` once for each of `workers` members of a collective within this process, one at a

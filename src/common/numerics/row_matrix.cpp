@@ -4,6 +4,22 @@
 
 namespace psgd {
 
+void RowMatrix::append(std::span<const std::uint32_t> own_columns,
+                       std::span<const double> own_values) {
+  const std::size_t row = add_row(own_values.size());
+  copy(view_of(own_values), values(row));
+  if (sparse_) std::ranges::copy(own_columns, indices() + extent(row).begin);
+}
+
+void RowMatrix::set_precision(Precision precision) {
+  if (precision == precision_) return;
+  GrowingArray<std::byte> others;
+  others.extend(entries() * bytes_of(precision));
+  copy(values(), {others.data(), entries(), precision});
+  values_ = std::move(others);
+  precision_ = precision;
+}
+
 RowMatrix RowMatrix::converted() const {
   RowMatrix other(precision_, columns, !sparse_);
   with_real(precision_, [&]<class Real>(Real zero) {

@@ -33,6 +33,9 @@ class RowMatrix {
     return rows_++;
   }
 
+  /// `columns` are those of a sparse row.
+  void append(std::span<const std::uint32_t> own_columns, std::span<const double> own_values);
+
   void keep_first(std::size_t count) {
     rows_ = std::min(rows_, count);
     values_.shrink_to(entries() * bytes_of(precision_));
@@ -80,6 +83,7 @@ class RowMatrix {
     if (sparse_) fetch_lines(&indices_[range.begin], count * sizeof(std::uint32_t));
   }
 
+  void set_precision(Precision precision);
   /// The same matrix, stored the other way.
   [[nodiscard]] RowMatrix converted() const;
 

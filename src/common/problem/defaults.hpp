@@ -15,6 +15,13 @@ struct Defaults {
   /// A fit's F is a matrix with so many stored entries.
   std::optional<double> matrix_entries;
 
+  /// It is no fit, but `lbfgs` may minimise its weighted square, which is convex.
+  bool has_convex_loss = false;
+  /// Its history has more than the residual, which only an evaluation measures.
+  bool has_metrics = false;
+  /// In epochs; none for about each.
+  std::optional<double> history_every;
+
   double eta = 0;
   double theta = 1;
   /// Under plw, project onto the last half-space and the new one together.
@@ -23,9 +30,17 @@ struct Defaults {
   double negligible_residual = 0;
   bool average = false;
   double average_power = 3;
+  double thinning = 0;
+  /// Shorten the steps when the presenter's loss stalls.
+  bool anneals = false;
+  /// And end the run when that no longer helps.
+  bool stops_early = false;
 
   std::size_t local_steps = 1;
   double max_merge = 1;
+  /// So many workers may step at once; none for all.
+  std::optional<std::size_t> at_once;
+  double momentum = 0;
   /// Every shard must get the same number of epochs.
   bool balanced = false;
   /// How many workers write to one unknown; none for all of them.

@@ -68,8 +68,8 @@ class Evaluator {
     double plain = 0;
     double weighted = 0;
   };
-  /// Leaves W (F_i(x) − y_i) in `weighted_residual_`.
-  std::optional<Squares> find_residual(std::size_t i, View x);
+  /// Leaves W (F_i(x) − y_i) in `weighted_residual_`, or whatever the adjoint is to be applied to.
+  virtual std::optional<Squares> find_residual(std::size_t i, View x);
 
   /// For values in double precision, whatever that of x.
   void respond_in_place(const Response& respond, std::size_t i, std::span<double> values);

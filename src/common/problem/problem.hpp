@@ -23,6 +23,10 @@ class Presenter {
   virtual ~Presenter() = default;
   /// Further columns of the history.
   [[nodiscard]] virtual Metrics metrics(const Measurement& /*total*/) const { return {}; }
+  /// The loss by whose progress the steps are shortened.
+  [[nodiscard]] virtual double loss(const Measurement& total) const {
+    return total.weighted_square;
+  }
   /// The result, where it is not the iterate itself.
   [[nodiscard]] virtual std::optional<Vector> result(const Measurement& /*total*/) const {
     return std::nullopt;
@@ -58,6 +62,10 @@ struct Problem {
   /// What the job says of the noise where it gives no such level.
   enum class Claim : std::uint8_t { nothing, exact, to_estimate } noise_claim = Claim::nothing;
   double data_norm = 0;
+  /// Whether the presenter's loss is that of equations which the steps should leave out for now;
+  /// and for each local one, whether it is among them.
+  bool holds_out = false;
+  std::vector<bool> held_out;
   Vector truth;  ///< empty, except on the root of a job that has one
   std::shared_ptr<const Presenter> presenter = std::make_shared<Presenter>();
 

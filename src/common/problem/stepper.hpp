@@ -25,6 +25,9 @@ struct StepRule {
   double max_step = std::numeric_limits<double>::infinity();
   /// A residual up to this size would not move the iterate by enough to pay for its gradient.
   double negligible = 0;
+  /// Below this square, a step is taken only by a chance in proportion to it, and is that much
+  /// longer. It saves as much as `negligible`, and leaves the mean step as it was.
+  double thinning = 0;
 };
 
 /// What a run of steps did.
@@ -55,23 +58,27 @@ class Stepper {
   /// If not, pass zero for the gradient's norm.
   [[nodiscard]] bool needs_gradient(std::size_t equation, double residual_square) const {
     if (residual_square <= rule_.negligible * rule_.negligible) return false;
+    if (residual_square < rule_.thinning &&
+        Random::to_unit(thetas_.bits(draw_)[1]) * rule_.thinning >= residual_square)
+      return false;
     return !rule_.skips_within_noise || margin(equation, residual_square) > 0;
   }
 
   /// The s of x ← x − s g; zero for a step that is skipped.
   double length(std::size_t equation, double residual_square, double gradient_square) {
     if (!std::isfinite(residual_square + gradient_square)) throw NotFinite{equation};
-    const std::uint64_t draw = draw_++;
+
     tally.residual_squares += residual_square;
     const double p = margin(equation, residual_square);
     const double least = rule_.gamma * delta(equation);
     double s = 0;
     if (gradient_square > least * least && needs_gradient(equation, residual_square)) {
-      const double theta = rule_.theta ? *rule_.theta : 2 * thetas_.uniform(draw);
+      const double theta = rule_.theta ? *rule_.theta : 2 * thetas_.uniform(draw_);
       s = rule_.projective ? rule_.theta_scale * theta * p / gradient_square : rule_.fixed_step;
       if (!rule_.relaxations.empty()) s *= rule_.relaxations[equation];
-      s = std::min(s, rule_.max_step);
+      s = std::min(s, rule_.max_step * std::max(1.0, rule_.thinning / residual_square));
     }
+    ++draw_;
     if (s == 0 || std::isinf(s)) {
       ++tally.skipped;
       return 0;

@@ -34,7 +34,7 @@ std::unique_ptr<ArraySource> open_text_array(const Source& source) {
   const auto values = std::make_shared<GrowingArray<double>>();
   while (const auto record = records.next()) {
     const Row& row = parser.parse(*record);
-    if (row.has_missing)
+    if (row.lacks_feature)
       throw records.lines.error("a value in this row is missing or not finite; correct it");
     std::ranges::copy(row.features, values->extend(row.features.size()));
   }

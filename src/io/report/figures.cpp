@@ -149,16 +149,18 @@ std::string fit_figures(const RunRecord& run) {
                        {{"", counting(values.size(), 0), values, Style::dots}}}
                       .html();
   const std::vector<double> x = to_doubles(run.x.values);
+  const auto names = run.attachments.words.find("names");
   std::string rows;
   for (std::size_t k = 0; k < values.size(); ++k) {
-    rows +=
-        fmt::format("<tr><th>{}</th><td>{:.9g}</td><td>{}</td></tr>", k, x[k],
-                    std::isfinite(values[k]) ? fmt::format("{:.4g}", values[k]) : "not determined");
+    rows += fmt::format(
+        "<tr><th>{}</th><td>{:.9g}</td><td>{}</td></tr>",
+        names != run.attachments.words.end() ? escaped(names->second[k]) : std::to_string(k), x[k],
+        std::isfinite(values[k]) ? fmt::format("{:.4g}", values[k]) : "not determined");
   }
   return html +
          figure(
              "Estimates",
-             R"(<div class="scroll"><table><tr><th>index</th><th>x</th><th>standard error</th></tr>)" +
+             R"(<div class="scroll"><table><tr><th>unknown</th><th>x</th><th>standard error</th></tr>)" +
                  rows + "</table></div>");
 }
 

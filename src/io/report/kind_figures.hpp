@@ -40,6 +40,9 @@ struct KindFigures {
   /// Whether the picture of the data is on the scale of the solution's.
   bool data_is_like_solution = false;
 
+  /// Adds to the summary of a run that has ended what only its attachments hold.
+  void (*complete)(RunRecord&) = nullptr;
+
   /// A section of the kind's own, as HTML figures.
   std::string heading;
   std::string (*section)(const RunRecord&) = nullptr;

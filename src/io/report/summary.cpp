@@ -85,7 +85,9 @@ std::string estimates_text(const Summary& summary) {
   const Summary errors = summary.value("standard_errors", Summary::array());
   for (std::size_t k = 0; k < errors.size(); ++k) {
     const double error = errors[k].is_number() ? errors[k].get<double>() : HUGE_VAL;
-    text += fmt::format("  {:<24} {:<16.9g} {}\n", fmt::format("x[{}]", k),
+    text += fmt::format("  {:<24} {:<16.9g} {}\n",
+                        summary.contains("names") ? excerpt(summary["names"][k].get<std::string>())
+                                                  : fmt::format("x[{}]", k),
                         summary["x"][k].get<double>(),
                         std::isfinite(error) ? fmt::format("standard error {:.4g}", error)
                                              : "not determined by the data");

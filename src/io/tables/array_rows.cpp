@@ -34,6 +34,7 @@ class ArrayRows final : public RowSource {
       targets_ = std::move(targets);
       target_width_ = element_count(targets_->shape) / rows;
     }
+    likely_values = inputs_->stored_entries().value_or(claimed_count(inputs_->shape));
     layout.columns.assign(row_width(*inputs_) + target_width_, TableLayout::Content::numbers);
   }
 
@@ -70,30 +71,33 @@ class ArrayRows final : public RowSource {
 
   const Row& row_from(const std::vector<double>& cells, std::size_t index,
                       const ColumnChoice& choice) {
-    row_.has_missing = false;
+    // Returns whether one is missing.
     const auto take = [&](const std::vector<std::size_t>& columns, std::vector<double>& values) {
       values.resize(columns.size());
-      double sum = 0;
       for (std::size_t k = 0; k < columns.size(); ++k) values[k] = cells[columns[k]];
-      for (const double value : values) sum += std::isfinite(value) ? 0 : 1;
       for (const double mark : hints_.missing_numbers)
-        row_.has_missing |= std::ranges::count(values, mark) +
-                                std::ranges::count(values, static_cast<float>(mark)) >
-                            0;
-      for (std::size_t k = 0; k < columns.size() && sum > 0; ++k) {
-        row_.has_missing |= std::isnan(values[k]);
-        if (!std::isinf(values[k])) continue;
-        Error error = input_error(
-            "{}: row {}, column {} (from 1) is not finite; correct it, or mark it as missing with "
-            "NaN",
-            columns[k] + target_width_ < cells.size() ? label : targets_->label, index + 1,
-            columns[k] + 1);
-        error.position = index;
-        throw Error(error);
-      }
+        std::ranges::replace_if(
+            values,
+            [&](double value) { return value == mark || value == static_cast<float>(mark); }, NAN);
+      if (std::ranges::count_if(values, [](double value) { return !std::isfinite(value); }) == 0)
+        return false;
+      const auto infinite =
+          std::ranges::find_if(values, [](double value) { return std::isinf(value); });
+      if (infinite == values.end()) return true;
+      const std::size_t column = columns[infinite - values.begin()];
+      Error error = input_error(
+          "{}: row {}, column {} (from 1) is not finite; correct it, or mark it as missing with "
+          "NaN",
+          column + target_width_ < cells.size() ? label : targets_->label, index + 1, column + 1);
+      error.position = index;
+      throw Error(error);
     };
-    take(choice.features, row_.features);
-    take(choice.targets, row_.targets);
+    row_.lacks_feature = take(choice.features, row_.features);
+    row_.lacks_target = take(choice.targets, row_.targets);
+    row_.words.resize(choice.categories.size());
+    for (std::size_t k = 0; k < choice.categories.size(); ++k) {
+      if (choice.categories[k]) row_.words[k] = fmt::format("{}", row_.features[k]);
+    }
     if (choice.target_is_label && !row_.targets.empty()) {
       // Several columns are a label in one-hot form.
       const auto hot = std::ranges::max_element(row_.targets) - row_.targets.begin();

@@ -37,6 +37,7 @@ class RowSource {
   std::string label;
   bool is_sparse = false;
   std::size_t known_rows = 0;  ///< zero for text
+  double likely_values = 0;
   /// Of text, once it is read: the line that tells the user how.
   std::string dialect;
   bool has_skipped_lines = false;

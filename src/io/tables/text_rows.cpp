@@ -12,10 +12,17 @@ class TextRows final : public RowSource {
     layout = sniff_table(source_, hints_);
     label = source_.label();
     is_sparse = layout.is_libsvm;
+    // A number takes about six bytes, and a third of that in a compressed file.
+    const auto bytes = LineReader(source_).file_size();
+    likely_values = bytes ? static_cast<double>(*bytes) / 6
+                          : static_cast<double>(std::filesystem::file_size(source_.path)) / 2;
   }
 
   RecordNumbers read(const ColumnChoice& choice, Collective& collective, RowSink& sink) override {
-    std::vector<std::size_t> numbers = choice.features;
+    std::vector<std::size_t> numbers;
+    for (std::size_t k = 0; k < choice.features.size(); ++k) {
+      if (!choice.is_category(k)) numbers.push_back(choice.features[k]);
+    }
     if (!choice.target_is_label)
       numbers.insert(numbers.end(), choice.targets.begin(), choice.targets.end());
     choose_decimal_mark(source_, numbers, layout);

@@ -36,6 +36,9 @@ double score_of(const Head& head, const TableHints& hints) {
       numbers += is_number(cell) ? 1 : 0;
     }
   }
+  // Without numbers only the count of columns tells, which a wrong delimiter leaves at one.
+  const bool is_split = head.delimiter != ' ' && head.body[0]->cells.size() > 1;
+  if (numbers == 0) return (is_split ? 2e-3 : 1e-3) * static_cast<double>(head.body.size());
   // Commas and spaces also stand inside cells; the other delimiters hardly do.
   const double trust = head.body[0]->cells.size() == 1                  ? 1
                        : head.delimiter == ',' || head.delimiter == ' ' ? 1.1

@@ -1,6 +1,7 @@
 #include "text/header.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "text/number_names.hpp"
 
@@ -70,11 +71,28 @@ class Judge {
         std::ranges::count_if(columns_, [](Content own) { return own != Content::nothing; }));
     if (2 * gaps(row) >= filled && (words > numbers || (words == numbers && is_labelled)))
       return Role::title;
-    if (words > numbers) return Role::names;
+    if (words > numbers || (!is_below_names && names_categories(row))) return Role::names;
     return is_below_names || row.is_comment ? Role::data : role_of_numbers(head_, row, columns_);
   }
 
  private:
+  /// Above nothing but text, names are the words that no column repeats, though it repeats others.
+  [[nodiscard]] bool names_categories(const HeadRow& row) const {
+    if (&row != head_.rows.data() || head_.rows.size() < 10 ||
+        std::ranges::count(columns_, Content::numbers) > 0)
+      return false;
+    std::size_t repeating = 0;
+    for (std::size_t k = 0; k < std::min(row.cells.size(), columns_.size()); ++k) {
+      std::set<std::string_view> seen;
+      for (const HeadRow& below : std::span(head_.rows).subspan(1)) {
+        if (k < below.cells.size()) seen.insert(below.cells[k]);
+      }
+      if (seen.contains(row.cells[k])) return false;
+      repeating += 2 * seen.size() < head_.rows.size() ? 1 : 0;
+    }
+    return repeating >= 2;
+  }
+
   const Head& head_;
   const TableHints& hints_;
   const std::vector<Content>& columns_;

@@ -17,12 +17,15 @@ const Row& RowParser::parse(std::string_view record) {
   row_.features.clear();
   row_.indices.clear();
   row_.targets.clear();
-  row_.has_missing = false;
+  row_.words.resize(choice_.categories.size());
+  row_.lacks_feature = row_.lacks_target = row_.is_blank = false;
   if (parse_numbers(record)) return row_;
   if (layout_.is_libsvm) record = record.substr(0, record.find(" #"));
   reader_.require_utf8(record);
   split_cells(record, layout_.delimiter, cells_);
   layout_.is_libsvm ? parse_libsvm() : parse_delimited();
+  row_.lacks_feature =
+      std::ranges::any_of(row_.features, [](double value) { return std::isnan(value); });
   return row_;
 }
 
@@ -34,12 +37,15 @@ std::string_view RowParser::first_row_hint() const {
 }
 
 void RowParser::refuse(std::string_view cell, std::size_t column, std::string_view fault) const {
-  throw reader_.error(fmt::format("{} has \"{}\", which is {}; correct it{}{}",
-                                  column_label(layout_.names, column), excerpt(cell), fault,
-                                  hints_.is_array
-                                      ? " (only problem.table takes words and missing values)"
-                                      : ", or list it in problem.missing",
-                                  first_row_hint()));
+  const bool is_feature = !hints_.keeps_empty_rows && !layout_.is_libsvm &&
+                          std::ranges::count(choice_.features, column) != 0;
+  throw reader_.error(fmt::format(
+      "{} has \"{}\", which is {}; correct it{}{}", column_label(layout_.names, column),
+      excerpt(cell), fault,
+      hints_.is_array ? " (only problem.table takes words and missing values)"
+      : is_feature    ? ", or list it in problem.missing, or the column in problem.categories"
+                      : ", or list it in problem.missing",
+      first_row_hint()));
 }
 
 double RowParser::number_in(std::string_view cell, std::size_t column) {
@@ -52,9 +58,7 @@ double RowParser::number_in(std::string_view cell, std::size_t column) {
     if (!layout_.groups_thousands && cell.find_first_of(marks) != std::string_view::npos &&
         parse_number(cell, Decimal::point) && parse_number(cell, Decimal::comma))
       throw reader_.error(std::string(decimal_doubt));
-    if (std::ranges::find(hints_.missing_numbers, *number) != hints_.missing_numbers.end())
-      row_.has_missing = true;
-    return *number;
+    return std::ranges::count(hints_.missing_numbers, *number) != 0 ? NAN : *number;
   }
   if (!number && is_number(cell) && !hints_.marks_missing(cell)) {
     throw reader_.error(
@@ -64,20 +68,38 @@ double RowParser::number_in(std::string_view cell, std::size_t column) {
                     layout_.decimal == Decimal::comma ? "comma" : "point"));
   }
   if (!hints_.marks_missing(cell)) refuse(cell, column, number ? "not finite" : "not a number");
-  row_.has_missing = true;
-  return 0;
+  return NAN;
 }
 
 void RowParser::take_target(std::string_view cell, std::size_t column) {
-  if (!choice_.target_is_label) return row_.targets.push_back(number_in(cell, column));
-  row_.label = unquoted(cell);
-  if (hints_.marks_missing(cell)) row_.has_missing = true;
-  if (!hints_.missing_numbers.empty() && parse_number(cell, layout_.decimal))
-    number_in(cell, column);
+  if (choice_.target_is_label) {
+    row_.label = unquoted(cell);
+  } else {
+    row_.targets.push_back(number_in(cell, column));
+  }
+  row_.lacks_target |=
+      choice_.target_is_label ? is_missing_word_or_number(cell) : std::isnan(row_.targets.back());
+}
+
+bool RowParser::is_missing_word_or_number(std::string_view cell) const {
+  const auto number =
+      hints_.missing_numbers.empty() ? std::nullopt : parse_number(cell, layout_.decimal);
+  return hints_.marks_missing(cell) ||
+         (number && std::ranges::count(hints_.missing_numbers, *number) != 0);
+}
+
+void RowParser::take_feature(std::size_t feature) {
+  const std::size_t column = choice_.features[feature];
+  if (!choice_.is_category(feature))
+    return row_.features.push_back(number_in(cells_[column], column));
+  row_.words[feature] = unquoted(cells_[column]);
+  row_.features.push_back(is_missing_word_or_number(cells_[column]) ? NAN : 0);
 }
 
 bool RowParser::parse_numbers(std::string_view record) {
-  if (layout_.is_libsvm || choice_.target_is_label || !hints_.missing_numbers.empty()) return false;
+  if (layout_.is_libsvm || choice_.target_is_label || !hints_.missing_numbers.empty() ||
+      !choice_.categories.empty())
+    return false;
   if (!split_numbers(record, layout_.delimiter, layout_.decimal, numbers_) ||
       numbers_.size() != layout_.columns.size())
     return false;
@@ -89,15 +111,14 @@ bool RowParser::parse_numbers(std::string_view record) {
 void RowParser::parse_delimited() {
   const std::size_t columns = layout_.columns.size();
   while (cells_.size() > columns && cells_.back().empty()) cells_.pop_back();
-  if (hints_.keeps_empty_rows && std::ranges::all_of(cells_, &std::string_view::empty))
-    cells_.resize(columns);
+  row_.is_blank = std::ranges::all_of(cells_, &std::string_view::empty);
+  if (hints_.keeps_empty_rows && row_.is_blank) cells_.resize(columns);
   if (cells_.size() != columns) {
     throw reader_.error(
         fmt::format("this row has {} cells, but the table has {} columns; mend or remove the row{}",
                     cells_.size(), columns, first_row_hint()));
   }
-  for (const std::size_t column : choice_.features)
-    row_.features.push_back(number_in(cells_[column], column));
+  for (std::size_t feature = 0; feature < choice_.features.size(); ++feature) take_feature(feature);
   for (const std::size_t column : choice_.targets) take_target(cells_[column], column);
 }
 

@@ -23,6 +23,14 @@ std::optional<Source> KindOptions::data_source(std::string_view key,
   return std::nullopt;
 }
 
+std::optional<std::string> key_of_steps(const Job& job) {
+  for (const char* key : {"method.theta", "method.gamma", "method.max_step", "method.safeguard",
+                          "method.sampling", "method.average", "stop.a_priori"}) {
+    if (job.given(key) && job.text(key) != "auto") return key;
+  }
+  return std::nullopt;
+}
+
 Option noise_model_option(std::string_view help) {
   return {"noise.model", 0, {"auto", "constant", "counts"}, limits::any, "\"auto\"", help};
 }

@@ -8,8 +8,13 @@
 
 namespace psgd {
 
-/// Takes the cells of one line of predictions.
-using PredictionSink = std::function<void(const std::vector<std::string>&)>;
+/// What `predict` is asked for.
+struct Prediction {
+  Source input;
+  bool with_probabilities = false;
+  /// Takes the cells of one line.
+  std::function<void(const std::vector<std::string>&)> take;
+};
 
 class ArraySource;
 
@@ -45,10 +50,10 @@ struct Kind {
   /// The key that lists those of its open table which name a place to write, and so no input.
   std::string outputs_key;
 
-  /// For a kind whose result is a model: gives a heading, and then a line for each row of `input`.
-  /// `job` and `model` are those of the stored result. Returns a note for the user, or nothing.
-  std::function<std::string(const Job& job, const Attachments& model, const Source& input,
-                            const PredictionSink& take)>
+  /// For a kind whose result is a model: gives a heading, and then a line for each row of the
+  /// input. `job` and `model` are those of the stored result. Returns notes for the user.
+  std::function<std::vector<std::string>(const Job& job, const Attachments& model,
+                                         const Prediction&)>
       predict;
 };
 
@@ -56,6 +61,9 @@ struct Kind {
 enum class NoiseModel : std::uint8_t { automatic, constant, counts };
 Option noise_model_option(std::string_view help);
 NoiseModel read_noise_model(const Job& job);
+
+/// The first key of the job that only the plain steps know.
+std::optional<std::string> key_of_steps(const Job& job);
 
 /// The base of a kind's options, with those outside `[problem]` that it needs while it loads.
 struct KindOptions : OptionSet {

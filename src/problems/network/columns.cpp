@@ -96,8 +96,7 @@ ColumnChoice choose_in_table(const NetworkOptions& options, const RowSource& tab
         "ignore and target",
         table.label, table.layout.columns.size());
   }
-  refuse_text(table, choice.features,
-              "leave it out with problem.ignore, or list the features in problem.features");
+
   if (!options.classifies) {
     refuse_text(table, choice.targets, R"(to predict labels, set problem.task = "classify")");
   } else if (choice.targets.size() > 1) {
@@ -156,6 +155,16 @@ Columns choose_columns(const NetworkOptions& options, const RowSource& table,
           .push_back(column);
     }
   }
+  const Indices named =
+      table.layout.is_libsvm ? Indices() : listed_columns(options, options.categories, table);
+  if (table.is_sparse && options.categories.is_given)
+    throw options.error_at("problem.categories", "sparse data has only numbers; remove this key");
+  for (const std::size_t column : columns.choice.features) {
+    columns.is_named_category.push_back(contains(named, column));
+    columns.choice.categories.push_back(contains(named, column) ||
+                                        table.layout.columns[column] == Content::text);
+  }
+  if (std::ranges::count(columns.choice.categories, true) == 0) columns.choice.categories.clear();
   columns.choice.target_is_label = options.classifies;
   columns.feature_names = names_of(columns.choice.features, table.layout);
   columns.target_names = names_of(columns.choice.targets, table.layout);

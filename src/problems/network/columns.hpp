@@ -14,7 +14,14 @@ struct Columns {
   std::size_t count = 0;  ///< of the training table; zero for LIBSVM text
   std::vector<std::string> feature_names;
   std::vector<std::string> target_names;
-  std::size_t first_index = 0;  ///< of LIBSVM text: 0 or 1
+  std::size_t first_index = 0;          ///< of LIBSVM text: 0 or 1
+  std::vector<bool> is_named_category;  ///< for each feature, whether the job lists it as one
+
+  [[nodiscard]] std::string feature_name(std::size_t feature) const {
+    return feature_names.empty() || feature_names[feature].empty()
+               ? fmt::format("column {}", choice.features[feature] + 1)
+               : feature_names[feature];
+  }
 };
 
 /// What the job asks for in a table, or the last `array_targets` columns as targets if not zero.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "network/options.hpp"
+#include "numerics/statistics.hpp"
 #include "report/markup.hpp"
 #include "report/plot.hpp"
 #include "report/run_record.hpp"
@@ -17,7 +18,7 @@ std::string confusion_table(const std::vector<std::string>& classes,
   std::string html =
       R"(<div class="scroll"><table class="confusion"><tr><th>true \ predicted</th>)";
   for (const std::string& label : classes) html += "<th>" + escaped(label) + "</th>";
-  html += "<th>total</th><th>right</th></tr>";
+  html += "<th>total</th><th>recall</th></tr>";
   std::vector<double> totals(size);
   double right = 0;
   for (std::size_t truth = 0; truth < size; ++truth) {
@@ -47,10 +48,7 @@ std::string prediction_figures(const RunRecord& run) {
   for (const std::string set : set_names) {
     if (const Array* errors = run.attached(set + "/sample_errors");
         errors != nullptr && !errors->values.empty()) {
-      Series dots{.style = Series::Style::dots};
-      const std::vector<double> pairs = to_doubles(errors->values);
-      for (std::size_t k = 0; k < pairs.size(); ++k)
-        (k % 2 == 0 ? dots.x : dots.y).push_back(pairs[k]);
+      const Series dots = Series::of_pairs(to_doubles(errors->values));
       Plot plot{fmt::format("Relative prediction error by sample ({} of the {} rows)",
                             dots.x.size(), set),
                 "row",
@@ -70,6 +68,30 @@ std::string prediction_figures(const RunRecord& run) {
   return html;
 }
 
+/// The pooled deviation of several targets gave their standard errors; each has its own.
+void part_errors_by_target(RunRecord& run) {
+  const Array* own = run.attached("train/target_rmse");
+  if (own == nullptr || run.attached("standard_errors") == nullptr) return;
+  const std::span<const double> deviations = own->values.as<double>();
+  const double pooled = root_mean_square(deviations);
+  const std::span<double> errors = run.attachments.arrays.at("standard_errors").values.as<double>();
+  for (std::size_t k = 0; k < errors.size() && pooled > 0; ++k) {
+    if (std::isfinite(errors[k])) errors[k] *= deviations[k % deviations.size()] / pooled;
+  }
+}
+
+void complete(RunRecord& run) {
+  part_errors_by_target(run);
+  const std::vector<std::string>& classes = run.attachments.words.at("model/classes");
+  for (const std::string set : set_names) {
+    if (const Array* area = run.attached(set + "/auc"))
+      run.summary[set]["auc"] = area->values.as<double>()[0];
+    const Array* recalls = run.attached(set + "/recall");
+    for (std::size_t k = 0; recalls != nullptr && k < classes.size() && classes.size() <= 100; ++k)
+      run.summary[set]["recall"][classes[k]] = recalls->values.as<double>()[k];
+  }
+}
+
 }  // namespace
 
 KindFigures network_figures() {
@@ -78,15 +100,19 @@ KindFigures network_figures() {
   KindFigures figures{
       .progress_columns = {"validation_accuracy", "test_accuracy"},
       .curves = {{"Accuracy", "accuracy", false, sets},
+                 {"Log loss", "log_loss", true, sets},
                  {"Root mean square error", "rmse", true, sets, "accuracy"},
                  {"Relative residual", "relative_residual", true, sets},
                  {"Performance: 1 − mean relative error", "performance", false, sets, "accuracy"}},
       .shows_solution = false,
+      .complete = complete,
       .heading = "Predictions",
       .section = prediction_figures};
   for (const std::string& set : sets) {
     figures.key_figures.push_back({set + " accuracy", set + ".accuracy", percent});
     figures.key_figures.push_back({set + " RMSE", set + ".rmse", plain, set + ".accuracy"});
+    figures.key_figures.push_back({set + " log loss", set + ".log_loss"});
+    figures.key_figures.push_back({set + " ROC area", set + ".auc"});
   }
   figures.key_figures.push_back({"rows dropped", "rows.dropped", count_if_any});
   return figures;

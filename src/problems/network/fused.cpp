@@ -201,6 +201,15 @@ class Passes {
       update(row, s);
   }
 
+  /// For one layer. Returns the row's square.
+  HWY_INLINE double add_gradient(std::size_t row, Passes& sums) {
+    const double square = forward(row);
+    sums.first().input = first().input;
+    std::ranges::copy(first().delta, sums.first().delta.begin());
+    sums.update(row, -1);
+    return square;
+  }
+
   void prefetch_sample(std::size_t row) const {
     rows_.prefetch_row(row);
     if (!shift_.empty()) __builtin_prefetch(&data_.scaling.sparse_terms[row]);
@@ -211,7 +220,7 @@ class Passes {
  private:
   Layer<Real>& first() { return layers_.front(); }
 
-  /// Leaves the residual as the last layer's delta, and returns its square.
+  /// Leaves the residual as the last layer's delta, and returns its square, or else the log loss.
   HWY_INLINE double forward(std::size_t row) {
     first_sums(row);
     for (std::size_t l = 1; l < layers_.size(); ++l) {
@@ -242,7 +251,7 @@ class Passes {
           (targets != nullptr ? targets[k] : static_cast<Real>(k == samples.labels[row]));
       square += static_cast<double>(last.delta[k]) * last.delta[k];
     }
-    return square;
+    return data_.has_log_loss ? -std::log(last.values[samples.labels[row]]) : square;
   }
 
   /// Returns ‖g‖².
@@ -251,7 +260,9 @@ class Passes {
     for (std::size_t l = layers_.size(); l-- > 0;) {
       Layer<Real>& layer = layers_[l];
       const Activation& activation = data_.layers.activation(l);
-      const bool is_done = l + 1 < layers_.size() && activation.kind == Activation::Kind::relu;
+      // The log loss's slope before softmax is the residual itself.
+      const bool is_done =
+          l + 1 < layers_.size() ? activation.kind == Activation::Kind::relu : data_.has_log_loss;
       if (!is_done)
         activation.pull_back(std::span<const Real>(layer.values.data(), layer.outputs),
                              layer.delta.data());
@@ -328,6 +339,22 @@ void first_layer_as(const NetworkData& data, const Real* x, std::span<const std:
   }
 }
 
+template <class Real>
+HWY_FLATTEN double gradient_as(const NetworkData& data, const Real* x, Real* gradient) {
+  Passes<Real> passes(data, const_cast<Real*>(x));  // only `step` and `finish` write
+  Passes<Real> sums(data, gradient);
+  double square = 0;
+  for (const std::size_t row : data.samples.sets[train]) square += passes.add_gradient(row, sums);
+  sums.finish();
+  return square;
+}
+
+double run_gradient(const NetworkData& data, View x, MutableView gradient) {
+  if (x.precision == Precision::f32)
+    return gradient_as(data, x.as<float>().data(), gradient.as<float>().data());
+  return gradient_as(data, x.as<double>().data(), gradient.as<double>().data());
+}
+
 void run_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations,
                MutableView x) {
   if (x.precision == Precision::f32)
@@ -348,11 +375,16 @@ HWY_AFTER_NAMESPACE();
 namespace psgd {
 
 HWY_EXPORT(run_steps);
+HWY_EXPORT(run_gradient);
 HWY_EXPORT(run_first_layer);
 
 void fused_steps(const NetworkData& data, Stepper& stepper, std::span<const std::size_t> equations,
                  MutableView x) {
   HWY_DYNAMIC_DISPATCH(run_steps)(data, stepper, equations, x);
+}
+
+double fused_gradient(const NetworkData& data, View x, MutableView gradient) {
+  return HWY_DYNAMIC_DISPATCH(run_gradient)(data, x, gradient);
 }
 
 void first_layer(const NetworkData& data, View x, std::span<const std::uint32_t> rows,

@@ -31,4 +31,34 @@ class NetworkShard final : public Shard {
   std::function<Vector()> start;
 };
 
+class NetworkEvaluator : public Evaluator {
+ public:
+  explicit NetworkEvaluator(const NetworkShard& own)
+      : Evaluator(own), own_(own), data_(own.network) {}
+
+  bool forward(std::size_t i, View x, std::span<double> out) override;
+  bool add_adjoint(std::size_t i, View x, std::span<const double> w, MutableView out) override;
+  void weigh(std::size_t i, std::span<double> r) override;
+  void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
+                  Bounds bounds) override;
+  Measurement sweep(View x, MutableView gradient) override;
+  Measurement survey(View x) override;
+  void add_column_squares(std::size_t i, View x, double factor, std::span<double> out) override;
+
+ protected:
+  /// Under the log loss, that stands for the weighted square, and a step aims at its zero.
+  std::optional<Squares> find_residual(std::size_t i, View x) override;
+
+  const NetworkShard& own_;
+  const NetworkData& data_;
+
+ private:
+  /// Only what the exact methods need.
+  [[nodiscard]] Measurement exact_pass(View x, MutableView gradient) const;
+  Measurement measure(View x, bool thorough, const Scorer::ResidualAction& on_training_row);
+  [[nodiscard]] std::vector<double> input(std::size_t row) const;
+
+  std::optional<Scorer::Squares> first_squares_;
+};
+
 }  // namespace psgd

@@ -73,6 +73,55 @@ TableHints read_hints(const Job& job, std::initializer_list<const ColumnList*> l
   return hints;
 }
 
+bool is_named(const Job& job, const char* key, const std::string& name) {
+  return job.text(key).value_or(name) == name;
+}
+
+Training way_of(const Job& job) {
+  const std::string method = job.text("method.name").value_or("auto");
+  const bool classifies = job.text("problem.task") == "classify";
+  const bool is_linear = job.numbers("problem.hidden").empty() &&
+                         !job.given("problem.output.name") &&
+                         is_named(job, "problem.output", classifies ? "softmax" : "linear");
+  const bool is_exact =
+      method == "auto" ? !key_of_steps(job) && !job.given("method.anneal") &&
+                             job.text("method.precision") != "single"
+                       : method == "qr" || method == "cg" || method == "lm" || method == "lbfgs";
+  if (is_linear && is_exact && is_named(job, "problem.loss", classifies ? "log" : "squared"))
+    return classifies ? Training::logistic : Training::least_squares;
+  const bool is_tuned = (method == "auto" || method == "psgd") && !job.is_off("method.max_step");
+  return is_tuned && job.flag("method.anneal") != false ? Training::annealed : Training::plain;
+}
+
+void read_training(Choices& choices, NetworkOptions& options) {
+  const Job& job = choices.job;
+  const Training way = options.way = way_of(job);
+  const bool gives_probabilities =
+      options.classifies && options.output.kind == Activation::Kind::softmax;
+  options.has_log_loss =
+      choices.text("problem.loss",
+                   gives_probabilities && way != Training::plain ? "log" : "squared") == "log";
+  if (options.has_log_loss && !gives_probabilities)
+    throw job.error_at("problem.loss",
+                       "the log loss is for a classifier whose output is softmax; remove this key");
+  if (way == Training::logistic) {
+    options.penalty = choices.number("problem.penalty", 1);
+  } else if (job.given("problem.penalty")) {
+    throw job.error_at("problem.penalty", "only a logistic regression has this; remove it");
+  }
+  if (options.is_exact()) return;
+  choices.flag("method.anneal", way == Training::annealed);
+  const bool has_own_end =
+      std::ranges::any_of(std::array{"stop.epochs", "stop.steps", "stop.a_priori", "stop.patience",
+                                     "stop.tolerance", "noise"},
+                          [&](const char* key) { return job.given(key); });
+  options.stops_early = choices.flag("stop.early", way == Training::annealed && !has_own_end);
+  if (options.stops_early && way != Training::annealed)
+    throw job.error_at("stop.early",
+                       "this needs the default method, with method.anneal; remove it");
+  options.at_once = job.count("parallel.at_once");
+}
+
 void read_sets(Choices& choices, NetworkOptions& options) {
   const Job& job = choices.job;
   options.splits_at_random = job.text("problem.split") == "random";
@@ -90,13 +139,14 @@ void read_sets(Choices& choices, NetworkOptions& options) {
     options.tests = read_files(job, "problem.test_");
   }
   const std::string choice =
-      choices.text("problem.select", options.rows[validation] > 0 ? "validation" : "last");
+      choices.text("problem.select",
+                   options.rows[validation] > 0 && !options.is_exact() ? "validation" : "last");
   if (choice == "last") return;
   const Set set = choice == "test" ? test : validation;
   if (options.rows[set] == 0 && !(set == test && options.tests))
     throw job.error_at("problem.select",
                        fmt::format("there are no {0} rows; set problem.{0}_rows", choice));
-  options.selects_on = set;
+  if (!options.is_exact()) options.selects_on = set;
 }
 
 }  // namespace
@@ -118,6 +168,8 @@ std::vector<Option> network_options() {
     {"problem.target", integer | text | list, {}, from_one, "(required for a table; the label in LIBSVM)", "Columns to predict, by name or by number from 1."},
     {"problem.features", integer | text | list, {}, from_one, "(all other columns)", "Columns to predict from."},
     {"problem.ignore", integer | text | list, {}, from_one, "", "Columns that are not features."},
+    {"problem.categories", integer | text | list, {}, from_one, "(the columns of text)", "Further columns whose cells are categories, though they are numbers."},
+    {"problem.fill", flag, {}, any, "true", "Fill in and mark a missing feature; `false` drops its row.", "false"},
     {"problem.missing", number | text | list, {}, any, "", "Marks of a missing value, besides an empty cell and `NA`."},
     {"problem.not_missing", text | list, {}, any, "", "Labels such as `NA` that would otherwise mark a missing value."},
     {"problem.hidden", integer | list, {}, dimension, "[]", "Widths of the hidden layers."},
@@ -133,6 +185,11 @@ std::vector<Option> network_options() {
     {"problem.output.width", number, {}, positive, "(1)", "As in `activation`."},
     {"problem.output.slope", number, {}, positive, "(0.9091)", "As in `activation`."},
     {"problem.output.knee", number, {}, positive, "(8)", "As in `activation`."},
+    {"problem.loss", 0, {"log", "squared"}, any, "(log for softmax under the default method)", "What a classifier minimises.", "\"squared\""},
+    {"problem.penalty", number, {}, from_zero, "(1)", "A logistic regression adds half of this times its squared weights, on the scaled inputs."},
+    {"problem.hold_out", number | off, {}, {.low = 0, .high = 0.5, .excludes_low = true}, "(under `stop.early` without validation rows, about 0.1)", "The part of the training rows that tells when to stop; the last steps use them too."},
+    {"method.anneal", flag, {}, any, "(true, unless `max_step = false`)", "Shorten the steps when the loss stalls. `false` also brings back the squared loss, a fixed budget, and steps on all workers at once.", "false"},
+    {"stop.early", flag, {}, any, "(true, unless the job has a budget or a rule of its own)", "End when neither more steps nor shorter ones lower the loss of held-out rows.", "false"},
     {"problem.scale", number, {"auto", "none", "standard", "max-norm"}, positive, "\"auto\"", "Scaling, learnt on the training rows; a number multiplies the inputs."},
     {"problem.init", 0, {"auto", "uniform"}, any, "\"auto\"", "The random start; `uniform` draws every weight from (−1, 1)."},
     {"problem.decide", 0, {"max", "max-abs"}, any, "\"max\"", "Which output names the class."},
@@ -145,7 +202,9 @@ std::vector<Option> network_options() {
   // clang-format on
 }
 
-NetworkOptions::NetworkOptions(Choices& choices) : KindOptions(choices, Precision::f32) {
+NetworkOptions::NetworkOptions(Choices& choices)
+    : KindOptions(choices,
+                  way_of(choices.job) <= Training::logistic ? Precision::f64 : Precision::f32) {
   const Job& job = choices.job;
   job.require("problem.task", R"("classify" or "regress")");
   classifies = job.text("problem.task") == "classify";
@@ -153,7 +212,9 @@ NetworkOptions::NetworkOptions(Choices& choices) : KindOptions(choices, Precisio
   target = read_columns(job, "problem.target", training);
   features = read_columns(job, "problem.features", training);
   ignore = read_columns(job, "problem.ignore", training);
-  hints = read_hints(job, {&target, &features, &ignore});
+  categories = read_columns(job, "problem.categories", training);
+  fills = *job.flag("problem.fill");
+  hints = read_hints(job, {&target, &features, &ignore, &categories});
 
   for (const double width : job.numbers("problem.hidden"))
     hidden.push_back(static_cast<std::size_t>(width));
@@ -167,6 +228,10 @@ NetworkOptions::NetworkOptions(Choices& choices) : KindOptions(choices, Precisio
   scale_factor = job.number("problem.scale").value_or(1);
   starts_uniform = job.text("problem.init") == "uniform";
   decides_by_magnitude = job.text("problem.decide") == "max-abs";
+  read_training(choices, *this);
+  if (is_least_squares() && precision != Precision::f64)
+    throw error_at("method.precision",
+                   R"(least squares needs "double"; remove this key, or set method.name = "psgd")");
   read_sets(choices, *this);
 }
 

@@ -4,41 +4,33 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "network/features.hpp"
 #include "network/labels.hpp"
+#include "numerics/gaps.hpp"
 
 namespace psgd {
 namespace {
 
-void append_dense(Block& block, const std::vector<double>& values) {
-  if (block.rows.rows() == 0) block.origin = values;
-  block.rows.values(block.rows.add_row(values.size()))
-      .visit([&]<class Real>(std::span<Real> stored) {
-        for (std::size_t k = 0; k < values.size(); ++k)
-          stored[k] = static_cast<Real>(values[k] - block.origin[k]);
-      });
-}
-
-void append_sparse(RowMatrix& rows, const Row& row) {
-  const std::size_t index =
-      rows.add_row(row.indices.empty() ? row.features.size() - std::ranges::count(row.features, 0.0)
-                                       : row.indices.size());
-  std::uint32_t* column = rows.indices() + rows.extent(index).begin;
-  rows.values(index).visit([&]<class Real>(std::span<Real> stored) {
-    for (std::size_t k = 0, used = 0; k < row.features.size(); ++k) {
-      if (row.indices.empty() && row.features[k] == 0) continue;
-      column[used] = row.indices.empty() ? static_cast<std::uint32_t>(k) : row.indices[k];
-      stored[used++] = static_cast<Real>(row.features[k]);
-    }
-  });
+/// Single precision would lose such a value, or its square, before it is scaled.
+void widen_for(const std::vector<double>& values, RowMatrix& rows) {
+  const auto is_extreme = [](double value) {
+    return std::abs(value) > 1e18 || (value != 0 && std::abs(value) < 1e-30);
+  };
+  if (rows.precision() == Precision::f32 && std::ranges::count_if(values, is_extreme) > 0)
+    rows.set_precision(Precision::f64);
 }
 
 /// Reads one file after another into the samples.
 class Collector final : public RowSink {
  public:
-  Collector(Samples& samples, Collective& collective)
-      : samples_(samples), collective_(collective) {}
+  Collector(const NetworkOptions& options, Samples& samples, Collective& collective)
+      : word_index(samples.columns.choice.features.size()),
+        options_(options),
+        samples_(samples),
+        collective_(collective) {}
 
   LabelIndex label_index;
+  WordIndex word_index;
 
   /// Returns how many rows all shards kept.
   std::uint64_t collect(RowSource& table, const ColumnChoice& choice) {
@@ -67,21 +59,21 @@ class Collector final : public RowSink {
     samples_.dropped += dropped.size();
     if (records.total == dropped.size()) {
       throw input_error(
-          "{}: each of its {} rows has a missing value in a used column; leave that column out "
-          "with problem.ignore",
-          table.label, records.total);
+          "{}: each of its {} rows has a missing value in {}", table.label, records.total,
+          options_.fills ? "the target; name another with problem.target"
+                         : "a used column; leave that column out with problem.ignore");
     }
     return records.total - dropped.size();
   }
 
   void add(const Row& row) override {
-    is_dropped_.push_back(row.has_missing);
-    if (row.has_missing) return;
-    samples_.inputs.rows.is_sparse() ? append_sparse(samples_.inputs.rows, row)
-                                     : append_dense(samples_.inputs, row.features);
+    is_dropped_.push_back(row.lacks_target || (row.lacks_feature && !options_.fills));
+    if (is_dropped_.back()) return;
+    samples_.inputs.rows.is_sparse() ? append_sparse(row) : append_features(row);
     if (samples_.columns.choice.target_is_label)
       return samples_.labels.push_back(label_index.number_of(row.label));
-    append_dense(samples_.targets, row.targets);
+    values_ = row.targets;
+    append_dense(samples_.targets);
   }
 
   void clear() override {
@@ -93,10 +85,50 @@ class Collector final : public RowSink {
   }
 
  private:
+  /// Takes `values_`. A column's origin is its first number.
+  void append_dense(Block& block) {
+    block.origin.resize(values_.size(), NAN);
+    for (std::size_t k = 0; k < values_.size(); ++k) {
+      block.origin[k] = std::isnan(block.origin[k]) ? values_[k] : block.origin[k];
+      values_[k] -= block.origin[k];
+    }
+    widen_for(values_, block.rows);
+    block.rows.append({}, values_);
+  }
+
+  void append_features(const Row& row) {
+    const ColumnChoice& choice = samples_.columns.choice;
+    values_ = row.features;
+    samples_.inputs.origin.resize(values_.size(), NAN);
+    for (std::size_t k = 0; k < choice.categories.size(); ++k) {
+      if (!choice.categories[k]) continue;
+      samples_.inputs.origin[k] = 0;
+      if (!std::isnan(values_[k])) values_[k] = word_index.number_of(k, row.words[k]);
+    }
+    append_dense(samples_.inputs);
+  }
+
+  /// A missing value counts as one that is not listed.
+  void append_sparse(const Row& row) {
+    indices_.clear();
+    values_.clear();
+    for (std::size_t k = 0; k < row.features.size(); ++k) {
+      const double value = std::isnan(row.features[k]) ? 0 : row.features[k];
+      if (row.indices.empty() && value == 0) continue;
+      indices_.push_back(row.indices.empty() ? static_cast<std::uint32_t>(k) : row.indices[k]);
+      values_.push_back(value);
+    }
+    widen_for(values_, samples_.inputs.rows);
+    samples_.inputs.rows.append(indices_, values_);
+  }
+
+  const NetworkOptions& options_;
   Samples& samples_;
   Collective& collective_;
   std::size_t first_row_ = 0;
   std::vector<bool> is_dropped_;
+  std::vector<std::uint32_t> indices_;
+  std::vector<double> values_;
 };
 
 struct OpenedRows {
@@ -188,12 +220,22 @@ void finish_classes(const NetworkOptions& options, Samples& samples, const Colle
   }
 }
 
+/// A worker needs so many values before its share saves more than its messages cost.
+std::size_t useful_shards(const NetworkOptions& options, const RowSource& table,
+                          std::size_t workers) {
+  constexpr double least_values = 2.5e5;
+  if (options.way == Training::plain || options.at_once) return workers;
+  return static_cast<std::size_t>(
+      std::clamp(table.likely_values / least_values, 1.0, static_cast<double>(workers)));
+}
+
 }  // namespace
 
-Samples load_samples(const NetworkOptions& options, Collective& collective) {
+Samples load_samples(const NetworkOptions& options, Collective& all) {
   const Precision precision = options.precision;
   const OpenedRows main = open_rows(options.training, options.hints);
-  Samples samples;
+  Samples samples{.shards = useful_shards(options, *main.table, all.share.count)};
+  Fewer collective(all, samples.shards);
   samples.columns = choose_columns(options, *main.table, main.array_targets);
   const ColumnChoice& choice = samples.columns.choice;
   samples.inputs.rows = RowMatrix(precision, choice.features.size(), main.table->is_sparse);
@@ -204,7 +246,7 @@ Samples load_samples(const NetworkOptions& options, Collective& collective) {
       options.tests ? match_columns(samples.columns, *tests.table, true, tests.array_targets)
                     : choice;
 
-  Collector collector(samples, collective);
+  Collector collector(options, samples, collective);
   split_rows(options, samples, collector.collect(*main.table, choice));
   if (options.tests) {
     const std::size_t first = samples.numbers.size();
@@ -214,8 +256,12 @@ Samples load_samples(const NetworkOptions& options, Collective& collective) {
   }
   if (main.table->layout.is_libsvm) finish_libsvm(options, samples, collective);
   if (choice.target_is_label) finish_classes(options, samples, collector, collective);
-  samples.inputs.origin.resize(samples.inputs.rows.columns);
-  samples.targets.origin.resize(samples.targets.rows.columns);
+  for (Block* block : {&samples.inputs, &samples.targets}) {
+    block->origin.resize(block->rows.columns);
+    zero_at_gaps(view_of(block->origin), view_of(block->origin));
+  }
+  if (!main.table->is_sparse)
+    encode_features(options, collector.word_index, main.table->label, samples, collective);
   return samples;
 }
 

@@ -45,9 +45,7 @@ void find_means(const Block& block, const Rows& rows, double count, Collective& 
   for (std::size_t j = 0; j < width; ++j) {
     const double deviation = std::sqrt(squares[j] / count);
     if (!std::isfinite(deviation))
-      throw input_error(
-          R"(used column {} has values too large for this precision; rescale it, or set method.precision = "double")",
-          j + 1);
+      throw input_error("input or target {} has values beyond 1e150; rescale it", j + 1);
     found.deviation.push_back(deviation > 1e-14 * std::abs(found.mean[j]) ? deviation : 0);
   }
 }
@@ -58,6 +56,7 @@ void find_bases(const Block& block, const Rows& rows, double count, Collective& 
   found.base.assign(width, 0);
   found.off_base.assign(width, 0);
   if (block.rows.is_sparse()) {
+    found.base = block.origin;
     for (const std::size_t row : rows)
       block.rows.for_each_in(row, [&](std::size_t j, double value) {
         found.off_base[j] += value != 0 ? 1 / count : 0;
@@ -129,14 +128,16 @@ double largest_norm(const Block& block, const Rows& rows, Collective& collective
 }
 
 /// Stores (value − zero) × factor, with an exact 0 where a value is `zero` but for rounding.
-void transform(Block& block, const List& zero, const List& factor) {
+void transform(Block& block, const List& zero, const List& factor, Precision precision) {
   RowMatrix& rows = block.rows;
   List gap(rows.columns);
   subtract(view_of(zero), view_of(block.origin), view_of(gap));
   rows.values().visit([&]<class Real>(std::span<Real> values) {
     if (rows.is_sparse()) {
+      // A column with an origin has an entry in every row.
       for (std::size_t k = 0; k < values.size(); ++k)
-        values[k] = static_cast<Real>(values[k] * factor[rows.indices()[k]]);
+        values[k] =
+            static_cast<Real>((values[k] - gap[rows.indices()[k]]) * factor[rows.indices()[k]]);
       return;
     }
     for (std::size_t first = 0; first < values.size(); first += rows.columns) {
@@ -149,14 +150,16 @@ void transform(Block& block, const List& zero, const List& factor) {
       }
     }
   });
+  rows.set_precision(precision);
 }
 
-void store_inputs(Block& inputs, const Statistics& statistics, Scaling& scaling) {
+void store_inputs(Block& inputs, const Statistics& statistics, Precision precision,
+                  Scaling& scaling) {
   const std::size_t width = inputs.rows.columns;
   const double density = std::reduce(statistics.off_base.begin(), statistics.off_base.end()) /
                          static_cast<double>(width);
   const bool sparse = inputs.rows.is_sparse() || (width >= 64 && density < 0.6);
-  if (!sparse) return transform(inputs, scaling.inputs.centre, scaling.inputs.factor);
+  if (!sparse) return transform(inputs, scaling.inputs.centre, scaling.inputs.factor, precision);
   // A column that is seldom at its base gains nothing from it, and may be far from it.
   List zero = statistics.base;
   for (std::size_t j = 0; j < width; ++j) {
@@ -164,7 +167,7 @@ void store_inputs(Block& inputs, const Statistics& statistics, Scaling& scaling)
       zero[j] = scaling.inputs.centre[j];
     scaling.shift.push_back((scaling.inputs.centre[j] - zero[j]) * scaling.inputs.factor[j]);
   }
-  transform(inputs, zero, scaling.inputs.factor);
+  transform(inputs, zero, scaling.inputs.factor, precision);
   if (!inputs.rows.is_sparse()) inputs.rows = inputs.rows.converted();
   const double shift_square = squared_norm(view_of(scaling.shift));
   for (std::size_t row = 0; row < inputs.rows.rows(); ++row) {
@@ -186,12 +189,25 @@ void measure_norms(const Samples& samples, Collective& collective, Scaling& scal
   scaling.mean_square =
       collective.sum(scaling.mean_square) / static_cast<double>(samples.totals[train]);
   scaling.max_square = collective.max(scaling.max_square);
+  if (!std::isfinite(scaling.mean_square))
+    throw input_error(
+        R"(the inputs are too large for this precision as they are scaled; set problem.scale = "auto")");
+}
+
+/// The least-squares methods scale the columns themselves, and give x in the user's units.
+Scaling leave_unscaled(Samples& samples) {
+  const Scaling scaling{uniform_scale(samples.inputs.rows.columns, 1),
+                        uniform_scale(samples.outputs(), 1)};
+  transform(samples.inputs, scaling.inputs.centre, scaling.inputs.factor, Precision::f64);
+  transform(samples.targets, scaling.targets.centre, scaling.targets.factor, Precision::f64);
+  return scaling;
 }
 
 }  // namespace
 
 Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collective& collective,
                       bool is_linear_model) {
+  if (options.is_least_squares()) return leave_unscaled(samples);
   const Scale mode = options.scale;
   const Rows& rows = samples.sets[train];
   const auto count = static_cast<double>(samples.totals[train]);
@@ -215,10 +231,10 @@ Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collectiv
     if (statistics.mean[j] == 0 && statistics.deviation[j] == 0) scaling.inputs.factor[j] = 0;
   }
   if (whitens) {
-    transform(inputs, scaling.inputs.centre, scaling.inputs.factor);
+    transform(inputs, scaling.inputs.centre, scaling.inputs.factor, options.precision);
     scaling.whitening = whiten(inputs.rows, rows, count, collective);
   } else {
-    store_inputs(inputs, statistics, scaling);
+    store_inputs(inputs, statistics, options.precision, scaling);
   }
   measure_norms(samples, collective, scaling);
 
@@ -233,7 +249,7 @@ Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collectiv
     scaling.targets = standardising(of_targets);
     std::ranges::replace(scaling.targets.factor, 0.0, 1.0);
   }
-  transform(samples.targets, scaling.targets.centre, scaling.targets.factor);
+  transform(samples.targets, scaling.targets.centre, scaling.targets.factor, options.precision);
   return scaling;
 }
 

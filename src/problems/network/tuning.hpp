@@ -10,7 +10,10 @@ inline bool is_linear_regression(const NetworkData& data) {
   return data.layers.count() == 1 && data.samples.classes.empty();
 }
 
-Defaults network_defaults(const NetworkData& data, std::size_t workers);
+Defaults network_defaults(const NetworkOptions& options, const NetworkData& data);
+
+/// The part of the training rows that tells when to stop; none if other rows do, or they are few.
+std::optional<double> usual_hold_out(const Samples& samples);
 
 Vector random_start(const NetworkData& data, Precision precision, std::uint64_t seed, bool uniform);
 
