@@ -138,3 +138,15 @@ def test_workers_that_step_at_once_lose_little(lab):
     many = lab.solve(problem, parallel={"workers": 8, "at_once": 8})
     assert many.job["parallel"]["momentum"] > 0
     assert many["test"]["accuracy"] > one["test"]["accuracy"] - 0.005 > 0.97
+
+
+@pytest.mark.parametrize("task", ["classify", "regress"])
+def test_a_small_budget_still_gives_a_linear_model_and_a_resume_keeps_its_way(lab, task):
+    inputs = np.random.default_rng(8).normal(size=(3000, 2))
+    write(lab / "table.csv", a=inputs[:, 0], b=inputs[:, 1], y=1 * (inputs.sum(1) > 0))
+    problem = {**REGRESS, "task": task}
+    brief = lab.solve(problem, stop={"epochs": 1})
+    assert brief["verdict"] == "approximate" and brief["train"]["rmse"] < 0.33
+    assert lab.run("job.toml", "stop.epochs=60")["method"] == "psgd"
+    exact = lab.solve(problem)
+    assert lab.run("job.toml", "stop.steps=1000000")["method"] == exact["method"] != "psgd"

@@ -57,6 +57,8 @@ def test_a_run_stopped_midway_in_format_1_finishes(lab, name):
         assert stored.job["method"].items() <= resumed.job["method"].items()
     assert stored.job["problem"].items() <= resumed.job["problem"].items()
     begun_with = ["method.name=psgd", "method.safeguard=false"] if name == "linear" else []
+    if name == "network":
+        begun_with = ["method.anneal=false"]
     if name in ("deblur", "tomography", "prior"):
         # Their defaults have changed since, and the resumed run keeps its own.
         kept_keys = ("name", "max_step", "local_steps", "ramp", "boundary", "lower")

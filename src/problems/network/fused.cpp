@@ -113,6 +113,7 @@ struct Layer {
 
   /// sums += Wᵀ from
   HWY_INLINE void gather(Input<Real> from, Real* sums) const {
+    if (from.count == 0) return;  // rows without any entry have no indices either
     if (from.index == nullptr) return void(*sums += inner(weights, from.value, inputs));
     std::size_t at = 0;
     for (; at + 4 * lanes() <= stride; at += 4 * lanes())
@@ -122,6 +123,7 @@ struct Layer {
 
   /// W += from changeᵀ
   HWY_INLINE void scatter(Input<Real> from, const Real* change) {
+    if (from.count == 0) return;
     if (from.index == nullptr) return add_multiple(*change, from.value, weights, inputs);
     std::size_t at = 0;
     for (; at + 4 * lanes() <= stride; at += 4 * lanes())

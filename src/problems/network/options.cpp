@@ -77,6 +77,14 @@ bool is_named(const Job& job, const char* key, const std::string& name) {
   return job.text(key).value_or(name) == name;
 }
 
+/// Row steps give a fair model within any budget, and an exact method only at its end.
+bool suits_exact_method(const Job& job, bool classifies) {
+  const double passes = classifies ? 50 : 2;
+  return !key_of_steps(job) && !job.given("method.anneal") &&
+         job.text("method.precision") != "single" && !job.given("stop.steps") &&
+         job.number("stop.epochs").value_or(passes) >= passes;
+}
+
 Training way_of(const Job& job) {
   const std::string method = job.text("method.name").value_or("auto");
   const bool classifies = job.text("problem.task") == "classify";
@@ -84,8 +92,7 @@ Training way_of(const Job& job) {
                          !job.given("problem.output.name") &&
                          is_named(job, "problem.output", classifies ? "softmax" : "linear");
   const bool is_exact =
-      method == "auto" ? !key_of_steps(job) && !job.given("method.anneal") &&
-                             job.text("method.precision") != "single"
+      method == "auto" ? job.flag("problem.exact").value_or(suits_exact_method(job, classifies))
                        : method == "qr" || method == "cg" || method == "lm" || method == "lbfgs";
   if (is_linear && is_exact && is_named(job, "problem.loss", classifies ? "log" : "squared"))
     return classifies ? Training::logistic : Training::least_squares;
@@ -96,6 +103,7 @@ Training way_of(const Job& job) {
 void read_training(Choices& choices, NetworkOptions& options) {
   const Job& job = choices.job;
   const Training way = options.way = way_of(job);
+  if (options.hidden.empty()) choices.flag("problem.exact", options.is_exact());
   const bool gives_probabilities =
       options.classifies && options.output.kind == Activation::Kind::softmax;
   options.has_log_loss =
@@ -185,6 +193,7 @@ std::vector<Option> network_options() {
     {"problem.output.width", number, {}, positive, "(1)", "As in `activation`."},
     {"problem.output.slope", number, {}, positive, "(0.9091)", "As in `activation`."},
     {"problem.output.knee", number, {}, positive, "(8)", "As in `activation`."},
+    {"problem.exact", flag, {}, any, "(true, unless the job has keys of the steps or too small a budget)", "Under `auto`, whether a model without hidden layers gets least squares or logistic regression, and not row steps.", "false"},
     {"problem.loss", 0, {"log", "squared"}, any, "(log for softmax under the default method)", "What a classifier minimises.", "\"squared\""},
     {"problem.penalty", number, {}, from_zero, "(1)", "A logistic regression adds half of this times its squared weights, on the scaled inputs."},
     {"problem.hold_out", number | off, {}, {.low = 0, .high = 0.5, .excludes_low = true}, "(under `stop.early` without validation rows, about 0.1)", "The part of the training rows that tells when to stop; the last steps use them too."},
