@@ -150,3 +150,44 @@ def test_a_small_budget_still_gives_a_linear_model_and_a_resume_keeps_its_way(la
     assert lab.run("job.toml", "stop.epochs=60")["method"] == "psgd"
     exact = lab.solve(problem)
     assert lab.run("job.toml", "stop.steps=1000000")["method"] == exact["method"] != "psgd"
+
+
+@pytest.mark.parametrize("hidden", [[], [16]])
+@pytest.mark.parametrize("far", [-999, 1e5])
+def test_one_far_cell_does_not_hide_its_column(lab, hidden, far):
+    a, b = np.random.default_rng(9).normal(size=(2, 3000))
+    b[7] = 3 * np.sign(far)  # its label is on the side of the far value
+    write(lab / "table.csv", a=a, b=[*b[:7], far, *b[8:]], y=1 * (a + 2 * b > 0))
+    result = lab.solve({**CLASSIFY, "hidden": hidden, "split": "tail", "test_rows": 1000})
+    assert "far outside the rest in b;" in result["warnings"][0]
+    assert result["test"]["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("problem", "y", "words"),
+    [
+        (CLASSIFY, ["Yes", "yes", "No"] * 100, "only in letter case"),
+        (
+            {**CLASSIFY, "split": "tail", "test_rows": 9},
+            [1, 2] * 149 + [3, 3],
+            "never predicted: 3",
+        ),
+        (CLASSIFY, list(range(100)) * 3, "if it is a quantity"),
+        ({**REGRESS, "hidden": [4]}, [1, 2, 3] * 99 + [1, 2, 1e5], "they decide the fit"),
+    ],
+)
+def test_odd_targets_are_pointed_out(lab, problem, y, words):
+    write(lab / "table.csv", a=range(300), y=y)
+    assert words in " ".join(lab.solve(problem, expect=None)["warnings"])
+
+
+@pytest.mark.parametrize("is_true", [False, True])
+def test_a_far_feature_is_clipped_unless_the_target_follows_it(lab, is_true):
+    a, b = np.random.default_rng(10).normal(size=(2, 2000))
+    far = np.where(np.arange(2000) % 500 == 7, 300, b)
+    y = a + (far if is_true else b)
+    write(lab / "table.csv", a=a, b=far, y=y)
+    rmse = lab.solve({**REGRESS, "hidden": [16]})["train"]["rmse"]
+    assert rmse < 0.15 * y.std()
+    errors = predicted(lab, "table.csv")["y"].astype(float) - y
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(rmse, 1e-2)

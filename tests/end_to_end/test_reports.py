@@ -1,6 +1,5 @@
 import h5py
 import numpy as np
-import numpy as np
 import os
 import re
 import shutil

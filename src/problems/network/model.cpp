@@ -69,6 +69,8 @@ Attachments store_model(const NetworkData& data, View x) {
   const Columns& columns = data.samples.columns;
   model.arrays["model/output_scale"] = Array::of(output_scale);
   model.arrays["model/output_offset"] = Array::of(data.scaling.targets.centre);
+  if (const std::vector<double>& limits = data.scaling.limits; !limits.empty())
+    model.arrays["model/input_limits"] = {{limits.size() / 2, 2}, Vector::copy_of(view_of(limits))};
   model.arrays["model/feature_columns"] = numbers_from_one(columns.choice.features);
   model.arrays["model/target_columns"] = numbers_from_one(columns.choice.targets);
   model.arrays["model/column_count"] = Array::of({static_cast<double>(columns.count)});

@@ -40,6 +40,7 @@ class Predictor final : public RowSink {
     }
     scale_ = list("model/output_scale");
     offset_ = list("model/output_offset");
+    if (model.arrays.contains("model/input_limits")) limits_ = list("model/input_limits");
     classes_ = model.words.at("model/classes");
     for (const double number : list("model/feature_columns"))
       columns.choice.features.push_back(static_cast<std::size_t>(number) - 1);
@@ -53,6 +54,7 @@ class Predictor final : public RowSink {
     columns.target_names = model.words.at("model/target_names");
     if (columns.count == 0) columns.choice.features.resize(layers_.widths[0]);
     unseen_.resize(encoding_.features.size());
+    new_gaps_.resize(encoding_.features.size());
   }
 
   Columns columns;
@@ -81,10 +83,14 @@ class Predictor final : public RowSink {
 
   void clear() override {}  // a collective of one reads in order
 
-  /// Of the columns with categories that have no input of their own.
+  /// Of the cells that have no input of their own.
   [[nodiscard]] std::vector<std::string> notes() const {
     std::vector<std::string> lines;
     for (std::size_t k = 0; k < unseen_.size(); ++k) {
+      if (new_gaps_[k] > 0)
+        lines.push_back(
+            fmt::format("{} is missing in {}, and never was in training; it is filled in",
+                        excerpt(columns.feature_name(k)), counted(new_gaps_[k], "row")));
       if (unseen_[k].rows == 0) continue;
       const Feature& own = encoding_.features[k];
       lines.push_back(fmt::format(
@@ -99,6 +105,7 @@ class Predictor final : public RowSink {
 
  private:
   [[nodiscard]] double value_of(const Row& row, std::size_t k) {
+    if (std::isnan(row.features[k]) && !encoding_.features[k].marks_missing) ++new_gaps_[k];
     if (!columns.choice.is_category(k) || std::isnan(row.features[k])) return row.features[k];
     const double code = encoding_.code_of(k, row.words[k]);
     if (code == static_cast<double>(encoding_.features[k].categories.size()) &&
@@ -115,6 +122,7 @@ class Predictor final : public RowSink {
     std::vector<double> sums = to_doubles(weights(inputs));
     // A feature that training never saw has no weight.
     const auto add = [&](std::size_t j, double value) {
+      if (j < limits_.size() / 2) value = std::clamp(value, limits_[2 * j], limits_[2 * j + 1]);
       if (j < inputs && value != 0) add_scaled(value, weights(j), view_of(sums));
     };
     for (std::size_t k = 0; k < row.features.size(); ++k) {
@@ -145,8 +153,10 @@ class Predictor final : public RowSink {
   std::vector<double> x_;
   std::vector<double> scale_;
   std::vector<double> offset_;
+  std::vector<double> limits_;
   std::vector<std::string> classes_;
   std::vector<Unseen> unseen_;
+  std::vector<std::size_t> new_gaps_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/text.hpp"
 #include "network/features.hpp"
@@ -202,6 +203,31 @@ void finish_libsvm(const NetworkOptions& options, Samples& samples, Collective& 
   });
 }
 
+void warn_of_odd_classes(Samples& samples, Collective& collective) {
+  std::vector<double> rows(samples.classes.size());
+  for (const std::size_t row : samples.sets[train]) ++rows[samples.labels[row]];
+  collective.reduce(rows);
+  std::vector<std::string> untrained;
+  std::vector<std::string> alike;
+  std::set<std::string> keys;
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    const std::string& name = samples.classes[k];
+    if (rows[k] == 0) untrained.push_back(excerpt(name));
+    if (name.size() > 1 && !keys.insert(lower_case(name)).second) alike.push_back(excerpt(name));
+  }
+  if (!untrained.empty())
+    samples.warnings.push_back("no training row has these labels, so they are never predicted: " +
+                               listed(untrained));
+  if (!alike.empty())
+    samples.warnings.push_back(
+        "these labels differ from others only in letter case, and are classes of their own: " +
+        listed(alike));
+  if (rows.size() > 50 && 5 * rows.size() > samples.totals[train])
+    samples.warnings.push_back(fmt::format(
+        R"(the target has {} labels, with few rows each; if it is a quantity, use "regress")",
+        rows.size()));
+}
+
 void finish_classes(const NetworkOptions& options, Samples& samples, const Collector& collector,
                     Collective& collective) {
   samples.classes = collector.label_index.agree(samples.labels, collective);
@@ -218,6 +244,7 @@ void finish_classes(const NetworkOptions& options, Samples& samples, const Colle
             R"(the target has {} different labels, most of them once; if it is a quantity, use "regress")",
             samples.classes.size()));
   }
+  warn_of_odd_classes(samples, collective);
 }
 
 /// A worker needs so many values before its share saves more than its messages cost.

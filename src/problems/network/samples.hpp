@@ -41,6 +41,6 @@ struct Samples {
   }
 };
 
-Samples load_samples(const NetworkOptions& options, Collective& collective);
+Samples load_samples(const NetworkOptions& options, Collective& all);
 
 }  // namespace psgd

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <limits>
 
+#include "base/text.hpp"
+
+#include "network/statistics.hpp"
 #include "network/whitening.hpp"
 #include "numerics/kernels.hpp"
 
@@ -12,80 +15,6 @@ namespace {
 
 using Rows = std::vector<std::uint32_t>;
 using List = std::vector<double>;
-
-/// Of each column over the training rows of all shards, in the user's units.
-struct Statistics {
-  List mean;
-  List deviation;
-  List base;      ///< the commoner of the two extremes, or 0 for a sparse matrix
-  List off_base;  ///< the fraction of values that differ from it
-};
-
-void find_means(const Block& block, const Rows& rows, double count, Collective& collective,
-                Statistics& found) {
-  const std::size_t width = block.rows.columns;
-  List sums(width);
-  List squares(width);
-  for (const std::size_t row : rows) {
-    block.rows.for_each_in(row, [&](std::size_t j, double value) {
-      sums[j] += value;
-      squares[j] += value * value;
-    });
-  }
-  // Each shard sums about its own origin; the sums are moved to the common mean.
-  const auto own = static_cast<double>(rows.size());
-  found.mean.resize(width);
-  for (std::size_t j = 0; j < width; ++j) found.mean[j] = (sums[j] + own * block.origin[j]) / count;
-  collective.reduce(found.mean);
-  for (std::size_t j = 0; j < width; ++j) {
-    const double gap = block.origin[j] - found.mean[j];
-    squares[j] = std::max(0.0, squares[j] + gap * (2 * sums[j] + own * gap));
-  }
-  collective.reduce(squares);
-  for (std::size_t j = 0; j < width; ++j) {
-    const double deviation = std::sqrt(squares[j] / count);
-    if (!std::isfinite(deviation))
-      throw input_error("input or target {} has values beyond 1e150; rescale it", j + 1);
-    found.deviation.push_back(deviation > 1e-14 * std::abs(found.mean[j]) ? deviation : 0);
-  }
-}
-
-void find_bases(const Block& block, const Rows& rows, double count, Collective& collective,
-                Statistics& found) {
-  const std::size_t width = block.rows.columns;
-  found.base.assign(width, 0);
-  found.off_base.assign(width, 0);
-  if (block.rows.is_sparse()) {
-    found.base = block.origin;
-    for (const std::size_t row : rows)
-      block.rows.for_each_in(row, [&](std::size_t j, double value) {
-        found.off_base[j] += value != 0 ? 1 / count : 0;
-      });
-    return collective.reduce(found.off_base);
-  }
-  List extremes(2 * width, -std::numeric_limits<double>::infinity());  // of −value, then of value
-  for (const std::size_t row : rows) {
-    block.rows.for_each_in(row, [&](std::size_t j, double value) {
-      extremes[j] = std::max(extremes[j], -(value + block.origin[j]));
-      extremes[width + j] = std::max(extremes[width + j], value + block.origin[j]);
-    });
-  }
-  collective.reduce(extremes, Collective::Reduction::max);
-  List hits(2 * width);
-  for (const std::size_t row : rows) {
-    block.rows.for_each_in(row, [&](std::size_t j, double value) {
-      const double rounding = 1e-6 * (extremes[width + j] + extremes[j]);
-      hits[j] += value + block.origin[j] <= rounding - extremes[j] ? 1 : 0;
-      hits[width + j] += value + block.origin[j] >= extremes[width + j] - rounding ? 1 : 0;
-    });
-  }
-  collective.reduce(hits);
-  for (std::size_t j = 0; j < width; ++j) {
-    found.base[j] = hits[j] >= hits[width + j] ? -extremes[j] : extremes[width + j];
-    found.off_base[j] = 1 - std::max(hits[j], hits[width + j]) / count;
-    if (extremes[width + j] == -extremes[j]) found.deviation[j] = 0;
-  }
-}
 
 Affine standardising(const Statistics& statistics) {
   Affine map{.centre = statistics.mean};
@@ -179,6 +108,64 @@ void store_inputs(Block& inputs, const Statistics& statistics, Precision precisi
   }
 }
 
+/// By what factor a few rows inflate the targets' deviation, at most.
+double inflation_of_targets(const Samples& samples, Collective& collective) {
+  if (!samples.classes.empty()) return 1;
+  const auto count = static_cast<double>(samples.totals[train]);
+  Statistics found{.off_base = List(samples.outputs(), 1)};
+  find_means(samples.targets, samples.sets[train], count, collective, found);
+  return std::ranges::max(
+      discount_outliers(samples.targets, samples.sets[train], count, collective, found));
+}
+
+void clip(Block& block, const List& limits) {
+  RowMatrix& rows = block.rows;
+  rows.values().visit([&]<class Real>(std::span<Real> values) {
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const std::size_t j = rows.is_sparse() ? rows.indices()[k] : k % rows.columns;
+      values[k] = static_cast<Real>(std::clamp<double>(values[k], limits[2 * j] - block.origin[j],
+                                                       limits[2 * j + 1] - block.origin[j]));
+    }
+  });
+}
+
+/// A few far values would shrink the rest of their column to nothing. They stay as they are if
+/// the targets have such values too, which they may explain. Returns the limits of the inputs.
+List tame_outliers(const NetworkOptions& options, Samples& samples, Collective& collective,
+                   Statistics& statistics) {
+  const double inflation = inflation_of_targets(samples, collective);
+  if (inflation > 5)
+    samples.warnings.emplace_back(
+        "a few rows have targets so far from the rest that they decide the fit; list a code for a "
+        "missing cell in problem.missing, or predict the logarithm");
+  if (inflation > 1) return {};
+  const auto count = static_cast<double>(samples.totals[train]);
+  const List shrinking =
+      discount_outliers(samples.inputs, samples.sets[train], count, collective, statistics);
+  if (std::ranges::all_of(shrinking, [](double factor) { return factor == 1; })) return {};
+  std::vector<std::string> names;
+  for (std::size_t k = 0; k < samples.encoding.features.size(); ++k) {
+    if (!samples.encoding.features[k].is_category() &&
+        shrinking[samples.encoding.first_input(k)] > 1)
+      names.push_back(excerpt(samples.columns.feature_name(k)));
+  }
+  samples.warnings.push_back(fmt::format(
+      "a few values lie far outside the rest in {}; {}list a code for a missing cell in "
+      "problem.missing, or give the logarithm of a column that spans powers of ten",
+      names.empty() ? "some inputs" : listed(names),
+      options.is_exact() ? "" : "they are clipped, but better "));
+  if (options.is_exact()) return {};
+  List limits;
+  for (std::size_t j = 0; j < shrinking.size(); ++j) {
+    const double reach = shrinking[j] > 1 ? far_deviations * statistics.deviation[j]
+                                          : std::numeric_limits<double>::infinity();
+    limits.insert(limits.end(), {statistics.mean[j] - reach, statistics.mean[j] + reach});
+  }
+  clip(samples.inputs, limits);
+  find_bases(samples.inputs, samples.sets[train], count, collective, statistics);
+  return limits;
+}
+
 void measure_norms(const Samples& samples, Collective& collective, Scaling& scaling) {
   for (const std::size_t row : samples.sets[train]) {
     const double square = scaling.shift.empty() ? squared_norm(samples.inputs.rows.values(row))
@@ -220,9 +207,11 @@ Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collectiv
   Statistics statistics;
   find_means(inputs, rows, count, collective, statistics);
   if (!whitens) find_bases(inputs, rows, count, collective, statistics);
+  Scaling scaling;
+  if (mode == Scale::automatic && !whitens && options.way != Training::plain)
+    scaling.limits = tame_outliers(options, samples, collective, statistics);
   const double factor =
       mode == Scale::max_norm ? 1 / largest_norm(inputs, rows, collective) : options.scale_factor;
-  Scaling scaling;
   scaling.inputs = whitens || mode == Scale::standard ? standardising(statistics)
                    : mode == Scale::automatic         ? tempered(statistics)
                                                       : uniform_scale(width, factor);
@@ -246,6 +235,7 @@ Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collectiv
       (mode == Scale::automatic || mode == Scale::standard)) {
     Statistics of_targets;
     find_means(samples.targets, rows, count, collective, of_targets);
+
     scaling.targets = standardising(of_targets);
     std::ranges::replace(scaling.targets.factor, 0.0, 1.0);
   }

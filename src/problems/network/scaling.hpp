@@ -16,6 +16,8 @@ struct Affine {
 struct Scaling {
   Affine inputs;
   Affine targets;
+  /// The least and the most of each input, to which it is clipped first; or nothing.
+  std::vector<double> limits;
   /// A symmetric matrix that is applied after `inputs`, or nothing.
   std::vector<double> whitening;
 

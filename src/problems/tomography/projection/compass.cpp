@@ -26,7 +26,7 @@ Compass::Compass(const std::vector<double>& angles) : order(angles.size()) {
   }
   const auto widest = std::ranges::max_element(gaps);
   const double opening = *widest;
-  std::ranges::rotate(order, order.begin() + (widest - gaps.begin()));
+  std::rotate(order.begin(), order.begin() + (widest - gaps.begin()), order.end());
   gaps.erase(widest);
   std::erase_if(gaps, [](double gap) { return gap < same; });
   step = gaps.empty() ? degree : median_of(gaps);
