@@ -13,6 +13,7 @@ from harness import (
     MNIST_SEARCH,
     Job,
     Table,
+    duration,
     faster,
     first_reaching,
     peak_memory,
@@ -22,6 +23,7 @@ from harness import (
     timed,
 )
 from pathlib import Path
+from scaling import simulated
 from sklearn.linear_model import SGDRegressor
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor, nn
@@ -103,25 +105,29 @@ def mnist() -> Table:
 
 
 def ranks() -> Table:
-    """Whole default runs; threads give the same schedule as ranks."""
-    yield ["workers", "MNIST", "epochs to 97%", "epochs", "Fashion-MNIST", "epochs"]
+    """Workers in one process, on a seeded schedule; and then on the simulated clock."""
+    yield ["workers", "MNIST", "its epochs", "Fashion-MNIST", "its epochs"]
     for workers in (1, 15, 63):
-        digits, clothes = (
-            [solve({**job, "parallel.workers": workers, "method.seed": seed}) for seed in range(3)]
-            for job in (MNIST, FASHION)
-        )
-        search = {**MNIST, "parallel.workers": workers, "stop.epochs": 8}
-        steps = first_reaching(
-            solve({**search, "output.history_every": 0.25}), "test_accuracy", 0.97
-        )
-        cells = [
-            [
-                f"{np.mean([run['test']['accuracy'] for run in runs]):.2%}",
-                f"{np.mean([run['epochs'] for run in runs]):.0f}",
-            ]
-            for runs in (digits, clothes)
-        ]
-        yield [str(workers), cells[0][0], f"{steps / 60_000:.1f}", cells[0][1], *cells[1]]
+        cells = []
+        for job in (MNIST, FASHION):
+            runs = [solve({**job, "parallel.workers": workers, "method.seed": k}) for k in range(3)]
+            accuracy, epochs = np.mean(
+                [(run["test"]["accuracy"], run["epochs"]) for run in runs], 0
+            )
+            cells += [f"{accuracy:.2%}", f"{epochs:.0f}"]
+        yield [str(workers), *cells]
+    yield []
+    yield ["workers", "epochs to 97%", "simulated time", "both with `anneal = false`"]
+    for workers in (1, 4, 15):
+        cells = []
+        for anneals in (True, False):
+            job = {**MNIST, "method.anneal": anneals}
+            step = stepping_seconds(job, 180_000) / 180_000
+            search = {"parallel.workers": workers, "stop.epochs": 14, "output.history_every": 0.25}
+            steps = first_reaching(solve(job | search), "test_accuracy", 0.97)
+            timing = {"stop.steps": steps, "output.history_every": 1e9}
+            cells += [f"{steps / 60_000:.1f}", duration(simulated(job | timing, workers, step)[0])]
+        yield [str(workers), *cells[:2], ", ".join(cells[2:])]
 
 
 FEATURES = [4, *range(6, 19)]
@@ -131,8 +137,6 @@ GAS: Job = {
     "problem.table": "gas.txt",
     "problem.features": FEATURES,
     "problem.target": 19,
-    "method.name": "psgd",
-    "stop.epochs": 1,
 }
 
 
@@ -158,7 +162,7 @@ def table() -> Table:
     inputs, target = arrays
     model = SGDRegressor(max_iter=1, tol=None, penalty=None)
     epoch = timed(lambda: model.fit(inputs, target))
-    yield faster("an epoch; scikit-learn's SGDRegressor", ours["history"]["seconds"][-1], epoch)
+    yield faster("least squares; an epoch of SGDRegressor", ours["seconds"]["solve"], epoch)
     yield faster("file to model; pandas and scikit-learn", ours["wall"], loading + epoch)
 
     # Vowpal Wabbit gets its own format, scaled and shuffled, and then its binary cache.

@@ -3,6 +3,7 @@
 import numpy as np
 import os
 import subprocess
+from functools import cache
 from harness import (
     BIN,
     MNIST,
@@ -88,12 +89,9 @@ def tcp() -> Table:
     yield faster("to a residual of 5%: 16 ranks over TCP against 2 without", ours, serial_seconds())
 
 
-def simulation() -> Table:
-    yield ["simulated workers", "job", "time to its stop", "gain", "epochs", "server busy"]
-    save_exact_scan()
-    scan = {**SCAN_SEARCH, "noise.estimate": False, "stop.tolerance": 0.003}
-    del scan["stop.epochs"], scan["problem.truth"], scan["output.history_every"]
-    wide = {**SLEEP, "problem.options.equations": 40_000, "problem.options.unknowns": 4000}
+@cache
+def server_costs() -> tuple[float, float]:
+    """The seconds for a message, and for a byte."""
     free = {"problem.options.seconds": 0}
 
     def server_seconds(job: Job, steps: int) -> float:
@@ -109,18 +107,35 @@ def simulation() -> Table:
         )
         / 3
     )
-    byte = server_seconds(MNIST, 3000) / (2 * 4 * 50890)
+    byte = server_seconds({**MNIST, "parallel.at_once": 2}, 3000) / (2 * 4 * 50890)
+    return message, byte
+
+
+def simulated(job: Job, workers: int, step: float) -> list[float]:
+    """The seconds, the server's busy share, and the epochs."""
+    costs = [str(value) for value in (workers, step, 5e-6, *server_costs())]
+    line = subprocess.check_output([BIN / "bench_simulate", write_job(job), *costs], text=True)
+    return [float(word) for word in line.split()]
+
+
+def simulation() -> Table:
+    yield ["simulated workers", "job", "time to its stop", "gain", "epochs", "server busy"]
+    save_exact_scan()
+    scan = {**SCAN_SEARCH, "noise.estimate": False, "stop.tolerance": 0.003}
+    del scan["stop.epochs"], scan["problem.truth"], scan["output.history_every"]
+    wide = {**SLEEP, "problem.options.equations": 40_000, "problem.options.unknowns": 4000}
     for name, job, step, counts in [
-        ("5 ms equations, 4,000 unknowns", {**wide, **free}, 0.005, (1, 16, 64, 256, 1024)),
+        (
+            "5 ms equations, 4,000 unknowns",
+            {**wide, "problem.options.seconds": 0},
+            0.005,
+            (1, 16, 64, 256, 1024),
+        ),
         ("a 512² slice", scan, stepping_seconds(scan, 360) / 360, (1, 16, 64)),
     ]:
         times = []
         for workers in counts:
-            costs = [str(value) for value in (workers, step, 5e-6, message, byte)]
-            line = subprocess.check_output(
-                [BIN / "bench_simulate", write_job(job), *costs], text=True
-            )
-            seconds, busy, epochs = map(float, line.split())
+            seconds, busy, epochs = simulated(job, workers, step)
             times.append(seconds)
             yield [
                 str(workers),

@@ -102,6 +102,8 @@ def peer_model(task: str, kind: str, seed: int) -> Any:
     if kind == "linear":
         return linear_model.LinearRegression()
     keys = {"hidden_layer_sizes": HIDDEN, "early_stopping": True, "max_iter": 2000}
+    if kind == "patient":  # by its defaults it gives up on a small table after a few steps
+        keys |= {"batch_size": 32, "n_iter_no_change": 30, "learning_rate_init": 0.003}
     if task == "classify":
         return neural_network.MLPClassifier(**keys, random_state=seed)
     network = neural_network.MLPRegressor(**keys, random_state=seed)
@@ -140,26 +142,28 @@ def own(task: str, kind: str, seed: int) -> tuple[float, float]:
     problem = {"kind": "network", "task": task, "table": "train.csv", "test_table": "test.csv"}
     problem_keys = problem | {"target": "y", "hidden": [HIDDEN] if kind == "network" else []}
     result = solve({"problem": problem_keys, "method.seed": seed})
-    return result["test"]["accuracy" if task == "classify" else "rmse"], result["wall"]
+    seconds = result["seconds"]["load"] + result["seconds"]["solve"]
+    return result["test"]["accuracy" if task == "classify" else "rmse"], seconds
 
 
 def compare(rows: Rows) -> list[str]:
-    runs = [(own, "network"), (peer, "network"), (own, "linear"), (peer, "linear")]
+    runs = [(own, "network"), (peer, "network"), (peer, "patient")]
+    runs += [(own, "linear"), (peer, "linear"), (peer, "boosting")]
     figures = []
     for seed in range(SEEDS):
         shuffled = rows.frame.sample(frac=1, random_state=seed)
         cut = int(0.7 * len(shuffled))
         shuffled[:cut].to_csv("train.csv", index=False)
         shuffled[cut:].to_csv("test.csv", index=False)
-        figures.append([run(rows.task, kind, seed) for run, kind in [*runs, (peer, "boosting")]])
+        figures.append([run(rows.task, kind, seed) for run, kind in runs])
     form = ".1%" if rows.task == "classify" else ".4g"
     return [f"{score:{form}}, {duration(seconds)}" for score, seconds in np.mean(figures, 0)]
 
 
 def tables() -> Table:
-    heading = [f"`hidden = [{HIDDEN}]`", "their MLP", "no hidden layer", "their linear model"]
+    heading = [f"`hidden = [{HIDDEN}]`", "their MLP", "more patient", "no hidden layer"]
     for title, half in (("used to choose constants", TUNING), ("unseen", UNSEEN)):
-        yield [title, *heading, "their boosting"]
+        yield [title, *heading, "their linear model", "their boosting"]
         for name, make in half.items():
             rows = make()
             yield [f"{name}, {len(rows.frame):,} rows", *compare(rows)]
