@@ -73,8 +73,7 @@ Annealing::Advice Annealing::review(double loss, View x, std::uint64_t step, std
   if (!stops_early_) return Advice::go_on;
   is_over_ = !has_held_out_;
   if (is_over_) return Advice::stop;
-  // The steps must be long and many enough for the rows that were held out to leave their mark.
-  scale_ *= 2;
+  // Long enough for the rows that were held out to leave their mark.
   last_step_ = now + static_cast<std::uint64_t>(std::max(0.5 * way_, 1.0));
   return Advice::go_back;
 }

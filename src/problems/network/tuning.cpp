@@ -31,6 +31,16 @@ double steps_worth_a_message(const Layers& layers) {
                   4e6 / (static_cast<double>(layers.unknowns()) + 100));
 }
 
+/// Of each sum of a layer at the start, whatever the size of its inputs.
+double first_variance(const NetworkData& data, std::size_t layer) {
+  const Layers& layers = data.layers;
+  if (layers.count() == 1 && layers.output.kind != Activation::Kind::relu) return 0;
+  if (layer == 0) return 0.1;
+  // A small table ends before it has unlearnt what a random start predicts.
+  const bool regresses = data.way == Training::annealed && data.samples.classes.empty();
+  return regresses && layer + 1 == layers.count() ? 0.2 : 2;
+}
+
 double fixed_budget(const Samples& samples) {
   return std::clamp(std::ceil(1.2e6 / static_cast<double>(samples.totals[train])), 2.0,
                     samples.classes.empty() ? 2000.0 : 50.0);
@@ -121,11 +131,7 @@ Vector random_start(const NetworkData& data, Precision precision, std::uint64_t 
   x.view().visit([&]<class Real>(std::span<Real> values) {
     for (std::size_t layer = 0; layer < layers.count(); ++layer) {
       const Range range = layers.weights(layer);
-      // Each sum starts with a variance near this, whatever the size of the inputs.
-      const double variance = layers.count() == 1 && layers.output.kind != Activation::Kind::relu
-                                  ? 0
-                              : layer == 0 ? 0.1
-                                           : 2;
+      const double variance = first_variance(data, layer);
       const double input_square = layer == 0 ? data.scaling.mean_square + 1e-30
                                              : static_cast<double>(layers.widths[layer]) / 2;
       const double limit = uniform ? 1 : std::sqrt(3 * variance / input_square);
