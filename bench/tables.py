@@ -101,7 +101,7 @@ def peer_model(task: str, kind: str, seed: int) -> Any:
         return linear_model.LogisticRegression(max_iter=1000)
     if kind == "linear":
         return linear_model.LinearRegression()
-    keys = {"hidden_layer_sizes": HIDDEN, "early_stopping": True, "max_iter": 2000}
+    keys: dict[str, Any] = {"hidden_layer_sizes": HIDDEN, "early_stopping": True, "max_iter": 2000}
     if kind == "patient":  # by its defaults it gives up on a small table after a few steps
         keys |= {"batch_size": 32, "n_iter_no_change": 30, "learning_rate_init": 0.003}
     if task == "classify":

@@ -88,7 +88,7 @@ def test_a_fault_in_one_shard_ends_all_ranks_with_one_message(lab):
 
 
 def test_trace_has_a_line_for_each_update(lab):
-    job = lab.write_job(PLANTS, stop={"steps": 777}, parallel={"local_steps": 1})
+    job = lab.write_job(PLANTS, stop={"steps": 777}, parallel={"local_steps": 1, "at_once": 2})
     lab.call(job, "--trace", ranks=3)
     with (lab / "job.out/trace.csv").open() as file:
         lines = list(csv.DictReader(file))
@@ -99,7 +99,8 @@ def test_trace_has_a_line_for_each_update(lab):
 
 @pytest.mark.parametrize("ranks", [2, 5])
 def test_sigusr1_to_mpirun_checkpoints(lab, ranks):
-    job = lab.write_job(PLANTS, stop={"epochs": 1e9}, parallel={"deterministic": True})
+    parallel = {"deterministic": True, "at_once": ranks - 1}
+    job = lab.write_job(PLANTS, stop={"epochs": 1e9}, parallel=parallel)
     launcher = lab.start(job, "--out", "out", ranks=ranks)
     wait_until((lab / "out/progress.json").exists)
     launcher.send_signal(10)

@@ -41,7 +41,7 @@ def soak(lab, kills):
     # Checkpoints follow each other at once, so that many kills land inside a write.
     job = lab.write_job(
         {**PLANTS, "hidden": [96, 96]},
-        parallel={"deterministic": True},
+        parallel={"deterministic": True, "at_once": 2},
         output={"checkpoint_every": "1ms"},
     )
     command = [job, "--out", "out", "--set", "stop.epochs=1e9"]

@@ -251,9 +251,10 @@ void finish_classes(const NetworkOptions& options, Samples& samples, const Colle
 std::size_t useful_shards(const NetworkOptions& options, const RowSource& table,
                           std::size_t workers) {
   constexpr double least_values = 2.5e5;
-  if (options.way == Training::plain || options.at_once) return workers;
-  return static_cast<std::size_t>(
-      std::clamp(table.likely_values / least_values, 1.0, static_cast<double>(workers)));
+  if (options.way == Training::plain) return workers;
+  const double wanted = std::max(table.likely_values / least_values,
+                                 static_cast<double>(options.at_once.value_or(1)));
+  return static_cast<std::size_t>(std::clamp(wanted, 1.0, static_cast<double>(workers)));
 }
 
 }  // namespace
