@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "mpi/world.hpp"
+
 #include "options/job.hpp"
 
 namespace psgd {
@@ -24,6 +24,7 @@ struct RunArguments {
   bool fresh = false;
   bool quiet = false;
   bool trace = false;
+  std::string status_file;
 };
 
 struct PreviewArguments {
@@ -32,8 +33,9 @@ struct PreviewArguments {
   std::string centers;
 };
 
-/// Every rank calls it. The server's exit code, or its exception, stands for the run.
-ExitCode run_command(const RunArguments& arguments, const World& world);
+/// Every rank calls it, also with a `misuse` of the command line. The server's exit code stands
+/// for the run.
+ExitCode run_command(const RunArguments& arguments, const std::string& misuse);
 
 void check_command(const JobArguments& arguments, std::size_t ranks);
 void preview_command(const JobArguments& arguments, const PreviewArguments& wanted);

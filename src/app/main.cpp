@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "signals.hpp"
+
 #include "solve/catalog.hpp"
 
 namespace psgd {
@@ -87,6 +87,10 @@ struct CommandLine {
         ->excludes(app.add_flag("--fresh", run.fresh, "Move an earlier run aside and start anew"));
     app.add_flag("--quiet", run.quiet, "Print only the outcome");
     app.add_flag("--trace", run.trace, "Write trace.csv, a line for each merged update");
+    app.add_option("--status-file", run.status_file,
+                   "Record how this launch ends, for a batch script")
+        ->type_name("FILE")
+        ->trigger_on_parse();
 
     CLI::App& check =
         add_command("check", "Validate a job; print its sizes and memory, and test its derivatives",
@@ -127,16 +131,6 @@ struct CommandLine {
   }
 };
 
-ExitCode reported(bool is_printed, const std::function<ExitCode()>& action) {
-  try {
-    return action();
-  } catch (const std::exception&) {
-    const Error error = current_error();
-    if (is_printed) std::cerr << fmt::format("psgd_mpi: error: {}\n", error.what());
-    return is_printed ? error.code : ExitCode::finished;
-  }
-}
-
 ExitCode run_program(int count, char** words) {
   CommandLine line;
   std::string misuse;
@@ -148,24 +142,18 @@ ExitCode run_program(int count, char** words) {
   } catch (const CLI::ParseError& failure) {
     misuse = failure.what();
   }
-  if (misuse.empty() && line.subcommand) {
-    return reported(true, [&] {
-      line.subcommand();
-      return ExitCode::finished;
-    });
-  }
-  catch_signals();
-  // Every rank meets the same error; the server alone prints it and sets the exit code.
-  const World world;
-  return reported(world.rank() == 0, [&] {
-    if (!misuse.empty()) throw input_error("{}; see psgd_mpi --help", misuse);
-    return run_command(line.run, world);
-  });
+  if (!misuse.empty() || !line.subcommand) return run_command(line.run, misuse);
+  line.subcommand();
+  return ExitCode::finished;
 }
 
 }  // namespace
 }  // namespace psgd
 
-int main(int count, char** words) {
-  return static_cast<int>(psgd::reported(true, [&] { return psgd::run_program(count, words); }));
+int main(int count, char** words) try {
+  return static_cast<int>(psgd::run_program(count, words));
+} catch (const std::exception&) {
+  const psgd::Error error = psgd::current_error();
+  psgd::print_error(error);
+  return static_cast<int>(error.code);
 }

@@ -2,7 +2,8 @@
 
 namespace psgd {
 
-/// Every rank needs this, because mpirun passes SIGUSR1 on to all of them.
+/// Every rank needs this before it starts a thread, because mpirun passes SIGUSR1 on to all of
+/// them, and to their child processes.
 void catch_signals();
 
 bool was_signalled();

@@ -21,7 +21,8 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
       options_(options),
       context_{.observer = this, .catalog = &catalog},
       folder_(output_folder(options, job)),
-      writer_(folder_) {
+      writer_(folder_),
+      requests_(job, options, folder_) {
   folder_.claim();
   context_.resume_place = folder_.path().string();
   if (options.fresh) return;
@@ -31,6 +32,7 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
     context_.identity = identify(job, catalog);
     require_same_job(*context_.resume, job, *context_.identity, catalog, context_.resume_place);
     stored_reason_ = context_.resume->state.stop_reason;
+    stored_steps_ = context_.resume->state.done.steps;
   } else if (options.resume) {
     throw input_error(
         "{}: there is no checkpoint to resume from; check --out, or leave out --resume",
@@ -43,6 +45,7 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
 bool FolderRun::has_result() const {
   const auto summary = read_summary(folder_.summary());
   return summary && summary->value("stop_reason", "") == stored_reason_ &&
+         number_at(*summary, "steps") == static_cast<double>(stored_steps_) &&
          fs::exists(folder_.result());
 }
 
@@ -72,14 +75,17 @@ void FolderRun::note(const std::string& line) {
 }
 
 void FolderRun::started(const Run& run) {
-  if (!stored_reason_) {
-    start_anew(run);
-  } else if (run.state().stop_reason.empty()) {
-    go_on(run);
-  } else {
-    keeps_result_ = has_result();
+  if (!std::exchange(has_started_, true)) {
+    if (!stored_reason_) {
+      start_anew(run);
+    } else if (run.state().stop_reason.empty()) {
+      keep_later_result();
+    } else {
+      keeps_result_ = has_result();
+    }
+    options_.status.add("first_step", run.state().done.steps);
   }
-  supervisor_.emplace(job_, options_, context_.catalog->figures(), run, folder_, writer_, clock_);
+  supervisor_.emplace(job_, options_, context_.catalog->figures(), run, folder_, writer_);
 }
 
 void FolderRun::start_anew(const Run& run) {
@@ -88,13 +94,11 @@ void FolderRun::start_anew(const Run& run) {
   writer_.write_now(run.checkpoint());  // from now on the folder says which job it belongs to
 }
 
-void FolderRun::go_on(const Run& run) {
-  // First the checkpoint stops claiming to be finished, and only then does its result go.
-  if (!stored_reason_->empty()) writer_.write_now(run.checkpoint());
-  const bool is_ahead =
-      read_summary(folder_.summary()).value_or(Summary::object()).value("steps", std::uint64_t{0}) >
-      run.state().done.steps;
-  if (const auto aside = folder_.clear_results(is_ahead))
+// Any other result stays until the next takes its place.
+void FolderRun::keep_later_result() {
+  const auto summary = read_summary(folder_.summary());
+  if (!summary || number_at(*summary, "steps") <= static_cast<double>(stored_steps_)) return;
+  if (const auto aside = folder_.move_results_aside())
     say(fmt::format("a result from beyond this checkpoint was moved to {}", aside->string()));
 }
 
@@ -105,6 +109,33 @@ void FolderRun::stopped(const Run& run) {
   writer_.write_now(run.checkpoint());
 }
 
+void FolderRun::regrouping(const Checkpoint& checkpoint) {
+  supervisor_.reset();
+  if (!keeps_result_) keep([&](RunFolder& folder) { folder.save_checkpoint(checkpoint); });
+}
+
+void FolderRun::failed(const Run& run, const Error& error) {
+  if (folder_.is_own()) return supervisor_->note_failure(run, error);
+  keep([&](RunFolder& folder) { folder.save_checkpoint(run.checkpoint()); });
+}
+
+void FolderRun::keep(const std::function<void(RunFolder&)>& write) {
+  try {
+    writer_.wait();
+    return write(folder_);
+  } catch (const Error&) {
+    if (folder_.is_own()) throw;
+  }
+  RunFolder refuge(folder_.free_sibling());
+  refuge.claim();
+  write(refuge);
+  throw solver_error(
+      "{0}: this folder was deleted, moved or taken by another run. Nothing there is overwritten, "
+      "and this run is now in {1}{2}",
+      folder_.path().string(), refuge.path().string(),
+      fs::exists(refuge.checkpoint()) ? "; name that with --out to go on" : "");
+}
+
 ExitCode FolderRun::solve(Runtime* runtime) {
   if (!options_.quiet) loading_.emplace();
   context_.runtime = runtime;
@@ -113,14 +144,19 @@ ExitCode FolderRun::solve(Runtime* runtime) {
     say_finished("what ended it holds under the new budget too, so ");
     return stored_exit_code();
   }
-  supervisor_->finish();
+  loading_.reset();
+  supervisor_.reset();
+  options_.status.add("stop_reason", name_of(result.reason));
   result.name = folder_.path().string();
-  write_result_files(folder_, result, context_.catalog->figures());
-  fs::remove(folder_.progress());
-  fs::remove(folder_.stop_request());
-  say(fmt::format("{}Results are in {}; open {}",
-                  outcome_text(result.summary, context_.catalog->figures()),
-                  folder_.path().string(), folder_.report().string()));
+  if (has_started_) {
+    options_.status.add("last_step", result.summary.value("steps", std::uint64_t{0}));
+    keep([&](RunFolder& own) { write_result_files(own, result, context_.catalog->figures()); });
+  }
+  if (folder_.is_own()) fs::remove(folder_.stop_request());
+  const std::string where =
+      fmt::format("Results are in {}; open {}", folder_.path().string(), folder_.report().string());
+  say(outcome_text(result.summary, context_.catalog->figures()) +
+      (result.summary.value("has_result", true) ? where : ""));
   if (is_interruption(result.reason)) return ExitCode::stopped_early;
   return result.verdict == Verdict::doubtful ? ExitCode::doubtful : ExitCode::finished;
 }

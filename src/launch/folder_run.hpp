@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "launch/launch.hpp"
+#include "launch/stop_requests.hpp"
 #include "launch/supervisor.hpp"
 
 namespace psgd {
@@ -23,29 +24,38 @@ class FolderRun final : private Observer {
  private:
   void note(const std::string& line) override;
   void started(const Run& run) override;
-  std::optional<StopReason> tick(const Run& run) override { return supervisor_->tick(run); }
+  std::optional<StopReason> tick(const Run& run) override {
+    supervisor_->tick(run);
+    return interruption();
+  }
+  std::optional<StopReason> interruption() override { return requests_.reason(); }
   void merged(const MergedUpdate& update, const Run& run) override {
     supervisor_->trace(update, run.state());
   }
   void stopped(const Run& run) override;
-  void failed(const Run& run, const Error& error) override {
-    supervisor_->note_failure(run, error);
-  }
+  void lost(const std::string& line) override { say("warning: " + line); }
+  void regrouping(const Checkpoint& checkpoint) override;
+  void failed(const Run& run, const Error& error) override;
 
+  /// Runs `write` on the folder. If that is no longer this run's, it runs on a new one and throws.
+  void keep(const std::function<void(RunFolder&)>& write);
   void start_anew(const Run& run);
-  void go_on(const Run& run);
+  void keep_later_result();
   [[nodiscard]] bool has_result() const;
   void say_finished(std::string_view why) const;
 
   const Job& job_;
   const LaunchOptions& options_;
   Context context_;
-  const Stopwatch clock_;
+
   RunFolder folder_;
   CheckpointWriter writer_;
+  StopRequests requests_;
   /// None without a checkpoint, and empty if that is of a run that has not finished.
   std::optional<std::string> stored_reason_;
+  std::uint64_t stored_steps_ = 0;
   bool keeps_result_ = false;
+  bool has_started_ = false;
   std::optional<LoadingNotice> loading_;
   std::optional<Supervisor> supervisor_;
 };

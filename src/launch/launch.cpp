@@ -10,12 +10,16 @@ ExitCode launch(const std::function<Job()>& read_job, const LaunchOptions& optio
   std::optional<Job> job;
   std::optional<FolderRun> folder;
   bool is_finished = false;
-  SimulatedRuntime alone;
-  (runtime != nullptr ? *runtime : alone).together([&](Collective& collective) {
-    job = read_job();
-    if (collective.is_root) is_finished = folder.emplace(*job, options, catalog).finished_already();
+  const auto open_folder = [&](Collective& collective) {
+    if (!job) job = read_job();
+    if (collective.is_root && !folder)
+      is_finished = folder.emplace(*job, options, catalog).finished_already();
     is_finished = collective.max(is_finished ? 1 : 0) > 0;
-  });
+  };
+  SimulatedRuntime alone;
+  Runtime& ranks = runtime != nullptr ? *runtime : alone;
+  // `solve` reports these losses too.
+  ranks.outlast([&] { ranks.together(open_folder); }, [] { return true; });
   if (is_finished) return folder ? folder->stored_exit_code() : ExitCode::finished;
   if (folder) return folder->solve(runtime);
   solve(*job, {.runtime = runtime, .catalog = &catalog});

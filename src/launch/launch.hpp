@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "launch/status_file.hpp"
 #include "solve/solve.hpp"
 
 namespace psgd {
@@ -15,6 +16,7 @@ struct LaunchOptions {
   bool trace = false;
   /// Asked often; true stops the run with a checkpoint.
   std::function<bool()> is_signalled = [] { return false; };
+  StatusFile status;
 };
 
 /// `solve` with an output folder: it goes on with what the folder holds, writes checkpoints,

@@ -11,24 +11,35 @@ namespace {
 void write_pictures(const RunFolder& folder, const RunRecord& run) {
   const View x = run.x.values;
   const Picture picture(run.shape, x, run.summary.value("has_channels", false));
-  replace_text_file(folder.png(), encode_png(picture.bitmap(picture.window())));
+  replace_text_file(folder.png(), encode_png(picture.bitmap(picture.window())), folder.if_own());
   const Shape pages{x.size / picture.values.size, picture.rows, picture.columns, picture.channels};
-  replace_file(folder.tiff(),
-               [&](const std::filesystem::path& file) { write_tiff(file, pages, x); });
+  replace_file(
+      folder.tiff(), [&](const std::filesystem::path& file) { write_tiff(file, pages, x); },
+      folder.if_own());
 }
 
 }  // namespace
 
 void write_result_files(const RunFolder& folder, RunRecord& run, const FigureTable& figures) {
+  if (!run.summary.value("has_result", true)) {
+    write_summary(folder.progress(), run.summary, folder.if_own());
+    if (!std::filesystem::exists(folder.result()))
+      write_summary(folder.summary(), run.summary, folder.if_own());
+    return;
+  }
   const Stopwatch clock;
-  replace_file(folder.result(), [&](const std::filesystem::path& file) {
-    write_result(file, run.shape, run.x.values, run.history, run.attachments, run.job);
-  });
+  replace_file(
+      folder.result(),
+      [&](const std::filesystem::path& file) {
+        write_result(file, run.shape, run.x.values, run.history, run.attachments, run.job);
+      },
+      folder.if_own());
   if (run.shape.size() > 1) write_pictures(folder, run);
-  replace_text_file(folder.report(), report_html({&run, 1}, figures));
+  replace_text_file(folder.report(), report_html({&run, 1}, figures), folder.if_own());
   run.summary["server"]["peak_memory"] = peak_memory_bytes();
   run.summary["seconds"]["total"] = *number_at(run.summary, "seconds.total") + clock.seconds();
-  write_summary(folder.summary(), run.summary);
+  write_summary(folder.summary(), run.summary, folder.if_own());
+  std::filesystem::remove(folder.progress());
 }
 
 }  // namespace psgd

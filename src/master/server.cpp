@@ -36,7 +36,8 @@ StopReason Server::run() {
     while (auto total = next_evaluation()) {
       if (const auto reason = review(std::move(*total))) return *reason;
     }
-    if (has_budget()) algorithm_->hand_out();
+    // Steps without an overdue worker would spend the budget on a part of the data.
+    if (has_budget() && !pool_.has_overdue()) algorithm_->hand_out();
     if (const auto ending = algorithm_->ending()) return ending->reason;
     if (evaluation_is_due()) continue;
     if (!has_budget() && can_pause()) return settings_.stop.budget_reason;

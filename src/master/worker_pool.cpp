@@ -10,6 +10,8 @@ WorkerPool::WorkerPool(Transport& transport, std::size_t workers)
 }
 
 std::optional<Delivery> WorkerPool::receive() {
+  is_broken_ = transport_.worst_health() == Health::lost;
+  if (is_broken_) throw WorkersLost{};
   const Stopwatch waiting;
   auto delivery = transport_.receive();
   idle_seconds_ += waiting.seconds();
@@ -45,12 +47,15 @@ const std::vector<Goodbye>& WorkerPool::dismiss() {
   if (!goodbyes_.empty()) return goodbyes_;
   goodbyes_.resize(footprints_.size());
   for (std::size_t worker = 0; worker < goodbyes_.size(); ++worker) send(worker, {Shutdown{}});
-  for (std::size_t gone = 0; gone < goodbyes_.size();) {
-    const auto delivery = transport_.receive();
-    const auto* goodbye = delivery ? std::get_if<Goodbye>(&delivery->message.header) : nullptr;
-    if (goodbye == nullptr) continue;
-    goodbyes_[delivery->worker] = *goodbye;
-    ++gone;
+  std::vector<bool> has_left(goodbyes_.size());
+  for (std::size_t worker = 0; worker < has_left.size(); ++worker) {
+    while (!has_left[worker] && transport_.health(worker) != Health::lost) {
+      const auto delivery = transport_.receive();
+      const auto* goodbye = delivery ? std::get_if<Goodbye>(&delivery->message.header) : nullptr;
+      if (goodbye == nullptr) continue;
+      goodbyes_[delivery->worker] = *goodbye;
+      has_left[delivery->worker] = true;
+    }
   }
   return goodbyes_;
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "protocol/in_order.hpp"
-#include "protocol/transport.hpp"
+#include "protocol/runtime.hpp"
 
 namespace psgd {
 
@@ -13,14 +13,17 @@ namespace psgd {
 class WorkerPool {
  public:
   WorkerPool(Transport& transport, std::size_t workers);
-  ~WorkerPool() { dismiss(); }
+  ~WorkerPool() {
+    if (!is_broken_) dismiss();
+  }
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
 
   void send(std::size_t worker, Message message) { transport_.send(worker, std::move(message)); }
-  /// Waits briefly, and returns a Reply if one came.
+  /// Waits briefly, and returns a Reply if one came. Throws WorkersLost.
   std::optional<Delivery> receive();
 
+  [[nodiscard]] bool has_overdue() const { return transport_.worst_health() != Health::well; }
   [[nodiscard]] bool is_ready() const { return ready_ == footprints_.size(); }
   [[nodiscard]] const Region& footprint(std::size_t worker) const { return footprints_[worker]; }
 
@@ -29,7 +32,7 @@ class WorkerPool {
   /// The sums, once every worker has answered.
   std::optional<Measurement> take_evaluation();
 
-  /// Waits until every worker has said goodbye, so that no rank is left waiting.
+  /// Waits until every worker has said goodbye or is lost, so that no rank is left waiting.
   const std::vector<Goodbye>& dismiss();
 
   [[nodiscard]] double seconds() const { return transport_.seconds(); }
@@ -43,6 +46,7 @@ class WorkerPool {
   InOrder<Measurement> answers_;
   std::vector<Goodbye> goodbyes_;
   double idle_seconds_ = 0;
+  bool is_broken_ = false;  ///< by a loss, after which the runtime sees to the others
 };
 
 }  // namespace psgd

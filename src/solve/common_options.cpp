@@ -37,10 +37,12 @@ std::vector<Option> common_options(const CatalogNames& names) {
     {"stop.a_priori", number, {}, positive, "", "c: stop after ⌈c / δ⌉ steps, in place of the default discrepancy stop."},
     {"stop.tolerance", number | off, {}, positive, "(1e-8, or 1e-5 in single precision, without noise level or budget)", "Stop once the residual is this fraction of the data's norm."},
     {"stop.patience", number | off, {}, positive, "(half of the run so far)", "Stop after this many epochs without progress."},
-    {"stop.wall_time", duration, {}, positive, "", "Checkpoint and exit 75 after this long; for each launch, loading included."},
+    {"stop.wall_time", duration, {}, positive, "", "Checkpoint and exit 75 after this long; for each launch, loading included. Slurm's form `\"1-00:00:00\"` works too."},
 
     {"parallel.threads", integer, {"all"}, {.low = 1, .high = 4096}, "(1)", "Workers as threads of one process; `all` takes one for each core. Under mpirun the rank count decides."},
     {"parallel.workers", integer, {}, {.low = 1, .high = 4096}, "(1, or the ranks less one)", "Workers simulated in a one-process run. Under mpirun the rank count decides."},
+
+    {"parallel.timeout", duration | off, {}, {.low = 0.1}, "\"60s\"", "A worker that is silent for this long is lost, and the others take over its equations. A busy worker is not silent. `false` serves a debugger."},
 
     {"output.dir", text, {}, any, "(the job's name with `.out`, in the current directory)", "The output folder."},
     {"output.checkpoint_every", duration, {}, positive, "\"60s\"", "The time between checkpoints."},

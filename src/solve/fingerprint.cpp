@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "arrays/formats.hpp"
+#include "storage/run_folder.hpp"
 
 namespace psgd {
 namespace {
@@ -80,8 +81,7 @@ bool is_by_product(const fs::path& path, const Job& job) {
   const fs::path extension = path.extension();
   return path.filename().string().starts_with('.') || extension == ".out" || extension == ".err" ||
          extension == ".log" || fs::equivalent(path, job.file(), ignored) ||
-         fs::exists(path / ".psgd_mpi.lock", ignored) ||
-         fs::exists(path / "checkpoint.h5", ignored);
+         RunFolder(path).is_used();
 }
 
 std::string of_folder(const fs::path& folder, const Job& job) {

@@ -2,12 +2,12 @@
 
 #include <deque>
 
-#include "master/server.hpp"
 #include "numerics/kernels.hpp"
 #include "protocol/simulated_transport.hpp"
 #include "protocol/thread_transport.hpp"
 #include "solve/fingerprint.hpp"
 #include "solve/resume.hpp"
+#include "solve/server_run.hpp"
 #include "solve/summarise.hpp"
 #include "worker/worker.hpp"
 
@@ -27,96 +27,6 @@ std::unique_ptr<Runtime> local_runtime(const Job& job) {
   if (threads == 1) return std::make_unique<SimulatedRuntime>();
   return std::make_unique<ThreadRuntime>(threads);
 }
-
-/// The server's side of one call of `solve`.
-class ServerRun final : public Run {
- public:
-  ServerRun(const Job& job, const Setup& setup, Context& context, WorkerPool& pool)
-      : job_(job),
-        setup_(setup),
-        context_(context),
-        observer_(*context.observer),
-        identity_(std::move(context.identity)) {
-    const Description& description = setup.problem.description();
-    observer_.note(fmt::format("{}: {} equations, {} unknowns; {} on {}, {} kernels", job.kind(),
-                               description.equations, description.unknowns, setup.method,
-                               context.runtime->describe(), instruction_set_name()));
-    for (const std::string& line : setup.problem.notes) observer_.note(line);
-    for (const std::string& line : setup.problem.warnings) observer_.note("warning: " + line);
-    if (setup.problem.doubt) observer_.note("warning: " + *setup.problem.doubt);
-    StateGroup saved;
-    if (context.resume) {
-      for (const std::string& line : take_over(*context.resume, setup, context.resume_place))
-        observer_.note(line);
-      state_ = std::move(context.resume->state);
-      saved = std::move(context.resume->algorithm_state);
-    } else {
-      state_.x = setup.problem.start();
-    }
-    facts_ = run_facts(job, setup, context.runtime->ranks());
-    set_number(facts_, "seconds.load", context.clock.seconds());
-    server_.emplace(
-        setup.problem, setup.settings, *setup.plan, state_, std::move(saved), pool,
-        Server::Hooks{[this] { return observer_.tick(*this); },
-                      [this](const MergedUpdate& update) { observer_.merged(update, *this); },
-                      [this](const std::string& line) { observer_.note(line); }});
-  }
-
-  Result run() {
-    observer_.started(*this);
-    try {
-      const auto ended_by = reason_named(state_.stop_reason);
-      const StopReason reason = ended_by ? *ended_by : server_->run();
-      if (!is_interruption(reason)) state_.stop_reason = name_of(reason);
-      observer_.stopped(*this);
-      const Outcome outcome = server_->conclude();
-      Result result = result_of(setup_, reason, outcome, progress(),
-                                context_.catalog->kind(job_.kind()).figures);
-      result.name = job_.file().string();
-      // Earlier launches count with their solving time.
-      result.summary["seconds"]["total"] =
-          context_.clock.seconds() + state_.seconds - outcome.seconds;
-      return result;
-    } catch (const std::exception&) {
-      observer_.failed(*this, current_error());
-      throw;
-    }
-  }
-
-  [[nodiscard]] const RunState& state() const override { return state_; }
-  [[nodiscard]] const Settings& settings() const override { return setup_.settings; }
-
-  [[nodiscard]] std::optional<double> forecast() const override { return server_->forecast(); }
-
-  [[nodiscard]] Summary progress() const override {
-    Summary summary = facts_;
-    add_progress(summary, state_, setup_.settings);
-    Facts own;
-    server_->describe(own);
-    add_facts(summary, own);
-    return summary;
-  }
-
-  [[nodiscard]] Checkpoint checkpoint() const override {
-    if (!identity_) identity_ = identify(job_, *context_.catalog);
-    return {.state = state_,
-            .algorithm = setup_.method,
-            .algorithm_state = server_->algorithm_state(),
-            .workers = setup_.settings.workers(),
-            .job = to_toml(setup_.resolved),
-            .identity = *identity_};
-  }
-
- private:
-  const Job& job_;
-  const Setup& setup_;
-  const Context& context_;
-  Observer& observer_;
-  mutable std::optional<Identity> identity_;
-  RunState state_;
-  Summary facts_;
-  std::optional<Server> server_;
-};
 
 /// The parts of a run that live in this process.
 struct Members {
@@ -142,34 +52,143 @@ void load_member(const Job& job, Context& context, Collective& collective, Membe
   if (collective.is_root) members.root = index;
 }
 
-Result solve_with(const Job& job, Context& context) {
-  Members members;
+std::vector<Handler> load(const Job& job, Context& context, Members& members) {
   Runtime& runtime = *context.runtime;
   runtime.together([&](Collective& collective) { load_member(job, context, collective, members); });
   std::vector<Handler> handlers(members.setups.size());
   runtime.together([&](Collective& collective) {
     if (collective.share.is_server()) return;
     const Setup& setup = members.setups.at(collective.share.index);
-    Worker& worker =
-        members.workers.emplace_back(setup.problem, *setup.plan, collective.share.index);
+    Worker& worker = members.workers.emplace_back(setup.problem, *setup.plan,
+                                                  collective.share.index, collective.rank);
     handlers[collective.share.index - members.setups.begin()->first] =
         std::bind_front(&Worker::handle, &worker);
   });
-  const auto transport = runtime.connect(std::move(handlers));
-  if (!transport) return {};
-  const Setup& setup = members.setups.at(*members.root);
-  WorkerPool pool(*transport, setup.settings.workers());  // from here on, an error ends them too
-  return ServerRun(job, setup, context, pool).run();
+  return handlers;
 }
 
+/// One call of `solve`. After a loss it resumes from the server's state on the workers that are
+/// left, just as a new launch would from a checkpoint.
+class Attempts {
+ public:
+  Attempts(const Job& job, Context& context)
+      : job_(job),
+        context_(context),
+        runtime_(*context.runtime),
+        observer_(*context.observer),
+        earlier_seconds_(context.resume ? context.resume->state.seconds : 0) {
+    runtime_.set_timeout(timeout_of(job));
+    runtime_.must_stop = [this] { return observer_.interruption().has_value(); };
+  }
+  ~Attempts() { runtime_.must_stop = nullptr; }
+  Attempts(const Attempts&) = delete;
+  Attempts& operator=(const Attempts&) = delete;
+
+  Result run() {
+    name_losses();
+    if (!runtime_.outlast([this] { attempt(); }, [this] { return goes_on(); }) && lost_ > 0)
+      end_without_result("no worker is left");
+    name_losses();
+    if (result_.summary.is_null()) return {};
+    result_.name = job_.file().string();
+    result_.summary["lost_workers"] = lost_;
+    // Earlier launches count with their solving time.
+    result_.summary["seconds"]["total"] = context_.clock.seconds() + earlier_seconds_;
+    return std::move(result_);
+  }
+
+ private:
+  void attempt() {
+    Members members;
+    std::vector<Handler> handlers;
+    try {
+      handlers = load(job_, context_, members);
+    } catch (const Error& error) {
+      if (!progress_) throw;
+      return end_without_result(
+          fmt::format("the workers that are left cannot go on: {}", error.what()));
+    }
+    const auto transport = runtime_.connect(std::move(handlers));
+    if (!transport) return;
+    const Setup& setup = members.setups.at(*members.root);
+    WorkerPool pool(*transport, setup.settings.workers());  // from here on, an error ends them too
+    introduce(setup);
+    ServerRun run(job_, setup, context_, pool, facts_of(setup));
+    try {
+      result_ = run.run();
+    } catch (const WorkersLost&) {
+      progress_ = run.progress();
+      context_.resume = run.checkpoint();
+      if (run.reason() && is_interruption(*run.reason())) interruption_ = run.reason();
+      has_new_state_ = true;
+      throw;
+    }
+  }
+
+  void introduce(const Setup& setup) {
+    const Problem& problem = setup.problem;
+    observer_.note(fmt::format("{}: {} equations, {} unknowns; {} on {}, {} kernels", job_.kind(),
+                               problem.description().equations, problem.description().unknowns,
+                               setup.method, runtime_.describe(), instruction_set_name()));
+    if (progress_) return;
+    for (const std::string& line : problem.notes) observer_.note(line);
+    for (const std::string& line : problem.warnings) observer_.note("warning: " + line);
+    if (problem.doubt) observer_.note("warning: " + *problem.doubt);
+  }
+
+  [[nodiscard]] Summary facts_of(const Setup& setup) const {
+    Summary facts = run_facts(job_, setup, runtime_.ranks());
+    facts["lost_workers"] = lost_;
+    const double solving = progress_ ? context_.resume->state.seconds - earlier_seconds_ : 0;
+    set_number(facts, "seconds.load", context_.clock.seconds() - solving);
+    return facts;
+  }
+
+  void name_losses() {
+    for (const auto losses = runtime_.losses(); lost_ < losses.size(); ++lost_)
+      observer_.lost(losses[lost_]);
+  }
+
+  bool goes_on() {
+    name_losses();
+    if (std::exchange(has_new_state_, false)) observer_.regrouping(*context_.resume);
+    if (!interruption_) interruption_ = observer_.interruption();
+    return !interruption_;
+  }
+
+  void end_without_result(const std::string& why) {
+    result_.reason = interruption_.value_or(StopReason::workers_lost);
+    result_.summary = summary_without_result(
+        result_.reason, interruption_ ? "a worker was lost, so x could not be evaluated" : why,
+        progress_.value_or(Summary::object()));
+  }
+
+  const Job& job_;
+  Context& context_;
+  Runtime& runtime_;
+  Observer& observer_;
+  const double earlier_seconds_;
+  Result result_;
+
+  // Only the server learns of these.
+  std::size_t lost_ = 0;
+  std::optional<Summary> progress_;  ///< at the last loss that ended a run under way
+  bool has_new_state_ = false;
+  std::optional<StopReason> interruption_;
+};
+
 }  // namespace
+
+Timeout timeout_of(const Job& job) {
+  return {job.seconds("parallel.timeout").value_or(Timeout::none)};
+}
 
 Result solve(const Job& job, Context context) try {
   Observer nobody;
   if (context.observer == nullptr) context.observer = &nobody;
   const auto own_runtime = context.runtime == nullptr ? local_runtime(job) : nullptr;
   if (own_runtime) context.runtime = own_runtime.get();
-  return solve_with(job, context);
+  return Attempts(job, context).run();
 } catch (const std::exception&) {
   throw current_error();
 }

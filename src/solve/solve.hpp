@@ -30,10 +30,17 @@ class Observer {
 
   /// A line for the user: what was loaded, found or chosen.
   virtual void note(const std::string& /*line*/) {}
-  /// Before the first step. A state that has a `stop_reason` already will take none.
+  /// Before the first step, and again after each loss of workers. A state that has a `stop_reason`
+  /// already will take none.
   virtual void started(const Run& /*run*/) {}
   /// Called often, at moments from which the run could resume. A reason interrupts it.
   virtual std::optional<StopReason> tick(const Run& /*run*/) { return std::nullopt; }
+  /// Asked while workers are silent or lost, when there may be no `tick` for long.
+  virtual std::optional<StopReason> interruption() { return std::nullopt; }
+  /// Names a worker that is lost.
+  virtual void lost(const std::string& line) { note(line); }
+  /// The `Run` is gone after a loss, and the survivors are to go on from this.
+  virtual void regrouping(const Checkpoint& /*checkpoint*/) {}
   virtual void merged(const MergedUpdate& /*update*/, const Run& /*run*/) {}
   /// After the last step, and before the result is evaluated.
   virtual void stopped(const Run& /*run*/) {}
@@ -57,11 +64,14 @@ struct Context {
   Stopwatch clock;
 };
 
-/// All that a run gives. In a process that holds only a worker it is empty.
+/// All that a run gives. In a process that holds only a worker it is empty. If the workers were
+/// lost before they could evaluate x, it has only a summary, in which `has_result` is false.
 struct Result : RunRecord {
   StopReason reason = StopReason::epochs;
   Verdict verdict = Verdict::unfinished;
 };
+
+Timeout timeout_of(const Job& job);
 
 /// Loads the job's problem and solves it. It writes no file, prints nothing and leaves signals
 /// alone; any failure is thrown as an Error. Under MPI every rank calls it with the same job.

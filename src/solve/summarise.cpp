@@ -93,6 +93,17 @@ void add_progress(Summary& summary, const RunState& state, const Settings& setti
   }
 }
 
+Summary summary_without_result(StopReason reason, const std::string& why, const Summary& progress) {
+  Summary summary{{"verdict", name_of(Verdict::unfinished)},
+                  {"stop_reason", name_of(reason)},
+                  {"outcome", ""},
+                  {"evidence", why},
+                  {"has_result", false}};
+  summary.update(progress);
+  summary["outcome"] = outcome_sentence(summary);
+  return summary;
+}
+
 Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
                  const Summary& progress, const KindFigures& figures) {
   const Problem& problem = setup.problem;

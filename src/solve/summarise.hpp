@@ -17,4 +17,7 @@ void add_progress(Summary& summary, const RunState& state, const Settings& setti
 Result result_of(const Setup& setup, StopReason reason, const Outcome& outcome,
                  const Summary& progress, const KindFigures& figures);
 
+/// For a run whose workers were lost before they could evaluate x.
+Summary summary_without_result(StopReason reason, const std::string& why, const Summary& progress);
+
 }  // namespace psgd

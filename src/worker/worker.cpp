@@ -4,8 +4,9 @@
 
 namespace psgd {
 
-Worker::Worker(const Problem& problem, const Plan& plan, std::size_t index)
+Worker::Worker(const Problem& problem, const Plan& plan, std::size_t index, std::size_t rank)
     : plan_(plan),
+      rank_(rank),
       workspace_{problem, index, problem.shard->evaluator(), problem.shard->footprint(),
                  Vector(problem.description().precision, problem.description().unknowns)},
       runner_(plan.runner(workspace_)) {}
@@ -50,8 +51,7 @@ void Worker::work(const Message& message, Outbox& outbox) {
 
 void Worker::fail(const Error& error, Outbox& outbox) {
   failed_ = true;
-  outbox.send(
-      {Failure{error.code, fmt::format("rank {}: {}", workspace_.index + 1, error.what())}});
+  outbox.send({Failure{error.code, fmt::format("rank {}: {}", rank_, error.what())}});
 }
 
 }  // namespace psgd

@@ -7,7 +7,7 @@ namespace psgd {
 /// Answers the server's messages from one shard of the equations.
 class Worker {
  public:
-  Worker(const Problem& problem, const Plan& plan, std::size_t index);
+  Worker(const Problem& problem, const Plan& plan, std::size_t index, std::size_t rank);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
@@ -19,6 +19,7 @@ class Worker {
   void fail(const Error& error, Outbox& outbox);
 
   const Plan& plan_;
+  std::size_t rank_;
   Workspace workspace_;
   std::unique_ptr<TaskRunner> runner_;
   double busy_seconds_ = 0;

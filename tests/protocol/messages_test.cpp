@@ -5,9 +5,9 @@
 namespace psgd {
 namespace {
 
-template <class Header>
-Header received(const Header& header) {
-  return std::get<Header>(decode_header(encode_header({header})).header);
+template <class Kind>
+Kind received(const Kind& header) {
+  return std::get<Kind>(decode_header(encode_header(header)));
 }
 
 TEST(Messages, ArriveAsTheyWereSent) {
@@ -28,11 +28,9 @@ TEST(Messages, ArriveAsTheyWereSent) {
   EXPECT_EQ(sums.samples, std::vector{6.0});
 }
 
-TEST(Messages, AnnounceTheirPayload) {
-  const Message sent{Start{}, Payload(Vector(Precision::f32, 7))};
-  const View announced = decode_header(encode_header(sent)).payload.values;
-  EXPECT_EQ(announced.size, 7);
-  EXPECT_EQ(announced.precision, Precision::f32);
+TEST(Messages, CarryBytesOfAnyLength) {
+  for (std::string bytes; bytes.size() < 10; bytes += static_cast<char>(255 - bytes.size()))
+    EXPECT_EQ(bytes_contributed(contribution_of(bytes)), bytes);
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ void RowSteps::begin() {
 
 void RowSteps::hand_out() {
   if (options_.lockstep && (dispatcher_.is_evaluating() || schedule_->outstanding() > 0)) return;
+  if (dispatcher_.is_evaluating() && schedule_->is_far_beyond(snapshot_step_)) return;
   // In a run's first moments, who gets a core matters more than who is fast.
   constexpr double first_moments = 0.1;
   const bool hold_leaders = options_.balanced || dispatcher_.seconds() < first_moments;

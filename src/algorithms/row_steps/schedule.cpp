@@ -4,6 +4,17 @@
 #include <numeric>
 
 namespace psgd {
+namespace {
+
+/// In steps. A frozen worker must cost little of the budget, and a few epochs on a part of the
+/// data are soon undone. But a round or two are always under way.
+std::uint64_t longest_lead(const Settings& settings, const RowOptions& options) {
+  constexpr std::uint64_t few = 4;
+  return std::max(std::min(few * settings.epoch_steps, settings.stop.budget / 10),
+                  few * settings.workers() * options.local_steps);
+}
+
+}  // namespace
 
 Schedule::Schedule(std::vector<std::uint64_t>& drawn, const RunState& state,
                    const Settings& settings, const RowOptions& options)
@@ -13,6 +24,8 @@ Schedule::Schedule(std::vector<std::uint64_t>& drawn, const RunState& state,
       options_(options),
       wanted_(settings.workers()),
       assigned_steps_(state.done.steps),
+      heard_at_(settings.workers(), assigned_steps_),
+      longest_lead_(longest_lead(settings, options)),
       final_quotas_(quotas(settings.stop.budget)) {
   bool fits = drawn.size() == settings.workers();
   if (fits && options.lockstep) {
@@ -50,6 +63,7 @@ Schedule::Batch Schedule::assign(std::size_t worker, std::uint64_t count) {
   Batch batch{worker, assigned_[worker], count, *std::exchange(wanted_[worker], std::nullopt)};
   assigned_[worker] += count;
   assigned_steps_ += count;
+  heard_at_[worker] = assigned_steps_;
   return batch;
 }
 
@@ -85,7 +99,17 @@ double Schedule::epochs_held(std::size_t worker) const {
          static_cast<double>(settings_.shard_sizes[worker]);
 }
 
+bool Schedule::awaits_straggler() const {
+  for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
+    const bool owes_message = !wanted_[worker] || assigned_[worker] > drawn_[worker];
+    if (owes_message && settings_.shard_sizes[worker] > 0 && is_far_beyond(heard_at_[worker]))
+      return true;
+  }
+  return false;
+}
+
 std::vector<Schedule::Batch> Schedule::next_batches(bool hold_leaders) {
+  if (awaits_straggler()) return {};
   const auto allowed = [&](std::size_t worker) {
     std::uint64_t count =
         std::min<std::uint64_t>(options_.local_steps, settings_.stop.budget - assigned_steps_);

@@ -23,7 +23,10 @@ class Schedule {
   Schedule(std::vector<std::uint64_t>& drawn, const RunState& state, const Settings& settings,
            const RowOptions& options);
 
-  void note_request(std::size_t worker, Region region) { wanted_[worker] = std::move(region); }
+  void note_request(std::size_t worker, Region region) {
+    wanted_[worker] = std::move(region);
+    heard_at_[worker] = assigned_steps_;
+  }
 
   [[nodiscard]] std::uint64_t next_draw(std::size_t worker) const { return assigned_[worker]; }
 
@@ -37,6 +40,11 @@ class Schedule {
   /// A batch for each worker that waits. With `hold_leaders`, none gets far ahead of the slowest.
   std::vector<Batch> next_batches(bool hold_leaders);
 
+  /// Whether so many steps were handed out since `step` that all must wait for who is behind.
+  [[nodiscard]] bool is_far_beyond(std::uint64_t step) const {
+    return assigned_steps_ > step + longest_lead_;
+  }
+
   /// Whether each worker has done a fair part of the steps since it had drawn `earlier`. Without
   /// this test, evaluations would take all the time of a slow worker.
   [[nodiscard]] bool all_moved_since(const std::vector<std::uint64_t>& earlier,
@@ -48,6 +56,7 @@ class Schedule {
   [[nodiscard]] std::uint64_t round_boundary() const;
   /// Those with equations; if they take turns, the one that has drawn least of its shard first.
   [[nodiscard]] std::vector<std::size_t> queue() const;
+  [[nodiscard]] bool awaits_straggler() const;
   [[nodiscard]] double epochs_held(std::size_t worker) const;
   Batch assign(std::size_t worker, std::uint64_t count);
 
@@ -58,6 +67,9 @@ class Schedule {
   std::vector<std::optional<Region>> wanted_;
   std::vector<std::uint64_t> assigned_;
   std::uint64_t assigned_steps_;
+  /// For each worker, the steps handed out when it was last given some, or asked for them.
+  std::vector<std::uint64_t> heard_at_;
+  std::uint64_t longest_lead_;
   std::vector<std::uint64_t> final_quotas_;
   std::vector<std::uint64_t> held_from_;  ///< empty while leaders run free
 };

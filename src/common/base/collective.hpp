@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+
 #include <functional>
 #include <span>
 #include <string>
@@ -16,10 +16,13 @@ namespace psgd {
 /// order; an error on one member is thrown on all of them at their next call.
 class Collective {
  public:
-  Collective(Share own_share, bool root) : share(own_share), is_root(root) {}
+  Collective(Share own_share, std::size_t own_rank, bool root)
+      : share(own_share), rank(own_rank), is_root(root) {}
   virtual ~Collective() = default;
 
   const Share share;
+  /// For messages. After a loss it no longer follows from the share.
+  const std::size_t rank;
   /// Whether the server takes its start and its truth from this member.
   const bool is_root;
 
@@ -35,15 +38,9 @@ class Collective {
   /// Every member's values, joined in the order of the ranks.
   template <class T>
   std::vector<T> gather(const std::vector<T>& own) {
-    std::vector<T> all;
-    const std::string bytes(reinterpret_cast<const char*>(own.data()), own.size() * sizeof(T));
-    for (const std::string& part : gather_bytes(bytes)) {
-      if (part.empty()) continue;
-      const std::size_t offset = all.size();
-      all.resize(offset + part.size() / sizeof(T));
-      std::memcpy(all.data() + offset, part.data(), part.size());
-    }
-    return all;
+    std::string all;
+    for (const std::string& part : gather_bytes(bytes_of_numbers(std::span(own)))) all += part;
+    return numbers_in<T>(all);
   }
 
   enum class Reduction { sum, max };
@@ -51,9 +48,28 @@ class Collective {
   double sum(double value);
   double max(double value);
 
+  /// Makes one string of every member's, which come in the order of the ranks.
+  using Join = std::function<std::string(std::span<const std::string>)>;
+
  private:
-  virtual std::vector<std::string> exchange(const std::string& own) = 0;
-  std::vector<std::string> exchange_or_throw(const std::string& framed);
+  friend class Fewer;
+
+  template <class T>
+  static std::string bytes_of_numbers(std::span<T> numbers) {
+    return {reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()};
+  }
+  template <class T>
+  static std::vector<T> numbers_in(std::string_view bytes) {
+    std::vector<T> numbers(bytes.size() / sizeof(T));
+    bytes.copy(reinterpret_cast<char*>(numbers.data()), bytes.size());
+    return numbers;
+  }
+
+  /// Only one member need join; all get the result.
+  virtual std::string exchange(const std::string& own, const Join& join) = 0;
+  /// Each member's `own` is a frame, and `join` gets what is in them.
+  using JoinBodies = std::function<std::string(const std::vector<std::string_view>&)>;
+  std::string exchange_or_throw(const std::string& framed, const JoinBodies& join);
 
   bool failed_ = false;
 };
@@ -62,11 +78,13 @@ class Collective {
 class Fewer final : public Collective {
  public:
   Fewer(Collective& all, std::size_t count)
-      : Collective({std::min(all.share.index, count), count}, all.is_root), all_(all) {}
+      : Collective({std::min(all.share.index, count), count}, all.rank, all.is_root), all_(all) {}
 
  private:
-  std::vector<std::string> exchange(const std::string& own) override {
-    return all_.gather_bytes(own);
+  std::string exchange(const std::string& own, const Join& join) override {
+    std::string joined = all_.exchange(own, join);
+    all_.failed_ = joined[0] != 0;
+    return joined;
   }
 
   Collective& all_;

@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 
+#include <cstdio>
 #include <new>
 
 #include "base/converter.hpp"
@@ -8,6 +9,10 @@ namespace psgd {
 
 Error::Error(ExitCode exit_code, const std::string& message)
     : std::runtime_error(valid_utf8(message)), code(exit_code) {}
+
+void print_error(const Error& error) {
+  static_cast<void>(std::fputs(fmt::format("psgd_mpi: error: {}\n", error.what()).c_str(), stderr));
+}
 
 Error current_error() {
   try {

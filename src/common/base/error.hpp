@@ -41,6 +41,9 @@ template <class... Args>
 /// The exception being handled, as an Error.
 Error current_error();
 
+/// To standard error, in one write.
+void print_error(const Error& error);
+
 /// Narrows a size at the boundary of a library that counts in a smaller type.
 template <class To, class From>
 To checked_cast(From value) {

@@ -2,39 +2,13 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+
 #include <unistd.h>
 
 #include <fstream>
 #include <string>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-
 namespace psgd {
-namespace {
-
-double memory_limit() {
-  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(getpagesize());
-  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) {
-    limit = std::min(limit, static_cast<double>(space.rlim_cur));
-  }
-  if (double container = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> container) {
-    limit = std::min(limit, container);
-  }
-  return limit;
-}
-
-}  // namespace
-
-void require_memory(double bytes, std::string_view what) {
-  static const double limit = memory_limit();
-  if (bytes <= limit) return;
-  throw input_error(
-      "{} needs {} of memory on one rank, but this machine has {}; check the sizes, or use a "
-      "machine with more memory",
-      what, format_bytes(bytes), format_bytes(limit));
-}
 
 void advise_huge_pages(void* block, std::size_t bytes) {
   if (bytes < (32U << 20U)) return;

@@ -6,13 +6,10 @@
 #include <memory>
 #include <new>
 #include <span>
-#include <string_view>
+
+#include "base/memory_limit.hpp"
 
 namespace psgd {
-
-/// Refuses `what`, before it is allocated, if it cannot fit in the memory that this process may
-/// use.
-void require_memory(double bytes, std::string_view what);
 
 double peak_memory_bytes();
 

@@ -6,134 +6,70 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "base/text.hpp"
 #include "mpi/backoff.hpp"
-#include "mpi/channel.hpp"
+#include "mpi/launcher.hpp"
+#include "mpi/ranks.hpp"
+#include "protocol/encoding.hpp"
 
 namespace psgd {
 namespace {
 
-class MpiCollective final : public Collective {
- public:
-  MpiCollective(std::size_t rank, std::size_t ranks)
-      : Collective({(rank + ranks - 1) % ranks, ranks - 1}, rank == 0) {}
-
- private:
-  std::vector<std::string> exchange(const std::string& own) override {
-    const int length = checked_cast<int>(own.size());
-    std::vector<int> lengths(share.count + 1);
-    MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD, &request);
-    wait_for(request);
-    std::string all(checked_cast<int>(std::reduce(lengths.begin(), lengths.end(), std::size_t{0})),
-                    '\0');
-    std::vector<int> offsets(lengths.size());
-    std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
-    MPI_Iallgatherv(own.data(), length, MPI_BYTE, all.data(), lengths.data(), offsets.data(),
-                    MPI_BYTE, MPI_COMM_WORLD, &request);
-    wait_for(request);
-    std::vector<std::string> parts;
-    for (std::size_t rank = 0; rank < lengths.size(); ++rank)
-      parts.push_back(all.substr(offsets[rank], lengths[rank]));
-    return parts;
+/// Like MPI_Wait, but asleep for most of the time.
+void wait_for(MPI_Request& request) {
+  int done = 0;
+  for (const Backoff backoff; done == 0; backoff.pause()) {
+    // A collective advances by one stage a call.
+    for (int call = 0; call < 8 && done == 0; ++call) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
   }
-};
+}
 
-class MpiTransport final : public Transport {
- public:
-  void send(std::size_t worker, Message message) override {
-    channel_.send(checked_cast<int>(worker + 1), std::move(message));
-    backoff_.restart();
+/// Every release begins with this exchange, so that it can tell another.
+std::vector<std::string> from_each_rank(const std::string& own, std::size_t ranks) {
+  const int length = checked_cast<int>(own.size());
+  std::vector<int> lengths(ranks);
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Iallgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, MPI_COMM_WORLD, &request);
+  wait_for(request);
+  std::string all(std::reduce(lengths.begin(), lengths.end()), '\0');
+  std::vector<int> offsets(ranks);
+  std::exclusive_scan(lengths.begin(), lengths.end(), offsets.begin(), 0);
+  MPI_Iallgatherv(own.data(), length, MPI_BYTE, all.data(), lengths.data(), offsets.data(),
+                  MPI_BYTE, MPI_COMM_WORLD, &request);
+  wait_for(request);
+  std::vector<std::string> parts;
+  for (std::size_t rank = 0; rank < ranks; ++rank)
+    parts.push_back(all.substr(offsets[rank], lengths[rank]));
+  return parts;
+}
+
+void require_one_release(const std::string& release, std::size_t ranks) {
+  const std::vector<std::string> all =
+      from_each_rank(fmt::format("{}{} (protocol {})", '\0', release, protocol_version), ranks);
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    if (all[rank] != all[0])
+      throw input_error(
+          "rank {} runs psgd_mpi {}, but rank 0 runs {}; install one release on all nodes", rank,
+          all[rank].substr(1), all[0].substr(1));
   }
+}
 
-  std::optional<Delivery> receive() override {
-    for (const Stopwatch call; call.seconds() < longest_wait; backoff_.pause()) {
-      channel_.progress();
-      if (auto taken = channel_.take()) {
-        backoff_.restart();
-        return Delivery{static_cast<std::size_t>(taken->first - 1), std::move(taken->second)};
-      }
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] double seconds() const override { return clock_.seconds(); }
-
- private:
-  Channel channel_;
-  Backoff backoff_;
-  Stopwatch clock_;
-};
-
-class MpiOutbox final : public Outbox {
- public:
-  void send(Message message) override { channel.send(0, std::move(message)); }
-  void after_steps(std::size_t /*steps*/) override { channel.progress(); }
-
-  Channel channel;
-};
-
-class MpiRuntime final : public Runtime {
- public:
-  MpiRuntime(std::size_t rank, std::size_t size) : rank_(rank), size_(size) {}
-
-  [[nodiscard]] std::size_t ranks() const override { return size_; }
-  [[nodiscard]] std::string describe() const override { return counted(size_ - 1, "worker"); }
-
-  void together(const std::function<void(Collective&)>& work) override {
-    MpiCollective collective(rank_, size_);
-    collective.together([&] { work(collective); });
-  }
-
-  std::unique_ptr<Transport> connect(std::vector<Handler> workers) override {
-    if (rank_ == 0) return std::make_unique<MpiTransport>();
-    serve(workers.front());
-    return nullptr;
-  }
-
- private:
-  /// Up to and including Shutdown.
-  void serve(const Handler& handle) const {
-    MpiOutbox outbox;
-    for (Backoff backoff;;) {
-      try {
-        outbox.channel.progress();
-      } catch (const std::exception&) {
-        // With a message half received, the server can no longer be told.
-        fmt::print(stderr, "psgd_mpi: error: rank {}: {}\n", rank_, current_error().what());
-        MPI_Abort(MPI_COMM_WORLD, static_cast<int>(ExitCode::solver_failed));
-      }
-      const auto taken = outbox.channel.take();
-      if (!taken) {
-        backoff.pause();
-        continue;
-      }
-      handle(taken->second, outbox);
-      if (std::holds_alternative<Shutdown>(taken->second.header)) return;
-      backoff.restart();
-    }
-  }
-
-  std::size_t rank_;
-  std::size_t size_;
-};
-
-bool was_launched() {
-  return std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("PMIX_RANK") != nullptr ||
-         std::getenv("PMI_RANK") != nullptr;
+Ticker deadline_to_start(Timeout timeout) {
+  return deadline(timeout, timeout.last_resort(), ExitCode::solver_failed,
+                  "not all ranks have started; check the nodes, or raise parallel.timeout");
 }
 
 }  // namespace
 
-World::World() : started_(was_launched()) {
+World::World(Timeout timeout) : timeout_(timeout), started_(has_mpi_launcher()) {
   if (!started_) return;
   // A rank that outlived a killed launcher would keep the output folder locked.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_TIMERSLACK, 5000);  // in nanoseconds; the default is longer than a short pause
   // On a full machine the library would yield at each poll, and lose the core for a whole turn.
   setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
+  const Ticker limit = deadline_to_start(timeout);
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   int value = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &value);
   rank_ = value;
@@ -141,26 +77,52 @@ World::World() : started_(was_launched()) {
   size_ = value;
 }
 
-World::~World() {
-  if (!started_) return;
-  MPI_Request request = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &request);  // MPI_Finalize would poll harder while the server writes
-  wait_for(request);
-  MPI_Finalize();
+World::~World() = default;
+
+bool World::is_first() const {
+  return size_ > 1 ? rank_ == 0 : as_one_of_several().value_or(Copy{}).index == 0;
 }
 
-std::unique_ptr<Runtime> World::runtime(const std::string& release) const {
-  if (size_ == 1) return nullptr;
-  const std::vector<std::string> all =
-      MpiCollective(rank_, size_)
-          .gather_bytes(fmt::format("{} (protocol {})", release, protocol_version));
-  for (std::size_t rank = 0; rank < all.size(); ++rank) {
-    if (all[rank] != all[0])
-      throw input_error(
-          "rank {} runs psgd_mpi {}, but rank 0 runs {}; install one release on all nodes", rank,
-          all[rank], all[0]);
+Runtime* World::runtime(const std::string& release) {
+  if (const auto copy = size_ == 1 ? as_one_of_several() : std::nullopt) {
+    throw input_error(
+        "{} started {} copies that MPI does not join, and each would run the whole job; use the "
+        "mpirun of the Open MPI that psgd_mpi was built with, or srun --mpi=pmix. For separate "
+        "jobs, start each with mpirun -n 1",
+        copy->launcher, copy->count);
   }
-  return std::make_unique<MpiRuntime>(rank_, size_);
+  if (size_ == 1) return nullptr;
+  const Ticker limit = deadline_to_start(timeout_);
+  require_one_release(release, size_);
+  std::vector<Introduction> all;
+  for (const std::string& bytes :
+       from_each_rank(encode(Introduction{Process::self(), memory_pool()}), size_))
+    all.push_back(decode<Introduction>(bytes));
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  ranks_ = rank_ == 0 ? server_rank(all, timeout_) : worker_rank(rank_, all, timeout_);
+  return ranks_.get();
+}
+
+void World::end(ExitCode code) {
+  if (!started_) return;
+  std::vector<Process> lost;
+  if (ranks_) {
+    timeout_ = ranks_->timeout();
+    lost = ranks_->disband();
+  }
+  std::erase_if(lost, std::mem_fn(&Process::has_ended));
+  if (launcher_awaits_all()) {
+    for (const Process& process : lost) process.kill();
+  } else if (rank_ == 0 && !lost.empty()) {
+    // MPI_Finalize would wait for them. This has the launcher end all, and pass the code on.
+    const Ticker limit = deadline(timeout_, timeout_.seconds, code, "");
+    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
+  }
+  // The server may still be waiting for a worker, and must be the one to end the launch.
+  const bool waits_for_server = rank_ != 0 && !launcher_awaits_all();
+  const Ticker limit =
+      deadline(timeout_, waits_for_server ? timeout_.last_resort() : timeout_.seconds, code, "");
+  MPI_Finalize();
 }
 
 }  // namespace psgd

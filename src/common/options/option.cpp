@@ -55,7 +55,9 @@ std::string Option::expected() const {
   if (takes(form::flag)) ways.emplace_back("true or false");
   if (takes(form::integer)) ways.push_back("a whole number" + describe(limits));
   if (takes(form::number)) ways.push_back("a number" + describe(limits));
-  if (takes(form::duration)) ways.emplace_back(R"(a duration such as "90s" or "23h50m")");
+  if (takes(form::duration))
+    ways.emplace_back(R"(a duration such as "90s", "23h50m" or "1-00:00:00")" +
+                      (limits.low > 0 ? describe(limits) + "s" : ""));
   if (takes(form::file)) ways.emplace_back("a file");
   if (takes(form::text)) ways.emplace_back("text");
   for (const std::string& word : words) ways.push_back('"' + word + '"');

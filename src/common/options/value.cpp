@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <regex>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -115,7 +116,11 @@ std::optional<double> seconds_in(const Scalar& scalar) {
   static const std::map<std::string, double> units{{"", 1},     {"ms", 1e-3}, {"s", 1},
                                                    {"sec", 1},  {"m", 60},    {"min", 60},
                                                    {"h", 3600}, {"d", 86400}};
-  const std::string lower = lower_case(*text);
+  std::string lower = lower_case(trim(*text));
+  // Slurm's days-hours[:minutes[:seconds]].
+  static const std::regex with_days(R"((\d{1,9})-(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?)");
+  if (std::smatch parts; lower.size() < 40 && std::regex_match(lower, parts, with_days))
+    lower = parts.format("$1d$2h0$3m0$4s");
   const bool clock = std::ranges::count(lower, ':') == 2;
   std::optional<double> total;
   for (std::string_view rest = trim(lower); !rest.empty();) {

@@ -11,7 +11,7 @@
 namespace psgd {
 
 /// Compared at start-up, before any archive is trusted.
-constexpr int protocol_version = 2;
+constexpr int protocol_version = 3;
 
 // From the server.
 
@@ -64,17 +64,35 @@ struct Goodbye {
   void fields(auto&& each) { each(busy_seconds, peak_memory); }
 };
 
-/// The numbers travel beside the header, and are never copied into an archive.
-struct Message {
-  std::variant<Start, Task, Evaluate, Shutdown, Ready, Reply, Evaluation, Failure, Goodbye> header;
-  Payload payload;
-  void fields(auto&& each) { each(header, payload.values.size, payload.values.precision); }
+// Between ranks, both ways.
+
+/// Of an exchange of the collective.
+struct Contribution {
+  std::size_t bytes = 0;
+  void fields(auto&& each) { each(bytes); }
 };
 
-/// The header, and the size of the payload.
-std::string encode_header(const Message& message);
+/// A worker sends it back, to mark the end of what it had to say before.
+struct Regroup {
+  std::vector<std::size_t> workers;  ///< the ranks that are left
+  enum class Next : std::uint8_t { attempt, nothing, end } next = Next::nothing;
+  void fields(auto&& each) { each(workers, next); }
+};
 
-/// The inverse. The payload's view has a size and a precision but no memory yet.
-Message decode_header(const std::string& bytes);
+using MessageHeader = std::variant<Start, Task, Evaluate, Shutdown, Ready, Reply, Evaluation,
+                                   Failure, Goodbye, Contribution, Regroup>;
+
+/// The numbers travel beside the header, and are never copied into an archive.
+struct Message {
+  MessageHeader header;
+  Payload payload;
+};
+
+std::string encode_header(const MessageHeader& header);
+MessageHeader decode_header(const std::string& bytes);
+
+/// The bytes go into the payload, so that one copy serves all receivers.
+Message contribution_of(const std::string& bytes);
+std::string bytes_contributed(const Message& message);
 
 }  // namespace psgd

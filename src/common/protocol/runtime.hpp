@@ -10,6 +10,10 @@
 
 namespace psgd {
 
+/// Ends what each process was doing, once the server has lost a worker. It is no std::exception,
+/// so that nothing on its way takes it for a failure.
+struct WorkersLost {};
+
 /// Where the server and the workers of a run live. One runtime may serve many runs in turn.
 class Runtime {
  public:
@@ -27,13 +31,29 @@ class Runtime {
   /// Starts this process's workers. The server's process gets its transport. Any other serves until
   /// the run is over, and gets null.
   virtual std::unique_ptr<Transport> connect(std::vector<Handler> workers) = 0;
+
+  /// Comes before each run. Once `must_stop` says so, an overdue worker counts as lost.
+  virtual void set_timeout(Timeout /*timeout*/) {}
+  std::function<bool()> must_stop;
+
+  /// On the server, for each worker lost so far: which, where and how.
+  [[nodiscard]] virtual std::vector<std::string> losses() const { return {}; }
+
+  /// Runs `attempt` in every process, and anew on the survivors after each loss, if the server's
+  /// `goes_on` agrees. Returns false if that was not to be, or this process was lost itself.
+  bool outlast(const std::function<void()>& attempt, const std::function<bool()>& goes_on);
+
+ private:
+  /// Leaves out the lost workers, and has the others throw WorkersLost. Returns whether this
+  /// process takes part in another attempt. Only the server's word counts.
+  virtual bool regroup(bool /*goes_on*/) { return false; }
 };
 
 /// All workers live in the server's process.
 class LocalRuntime : public Runtime {
  public:
   explicit LocalRuntime(std::size_t workers) : workers_(workers) {}
-  void together(const std::function<void(Collective&)>& work) final {
+  void together(const std::function<void(Collective&)>& work) override {
     run_local_collective(workers_, work);
   }
 

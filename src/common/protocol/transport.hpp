@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "protocol/messages.hpp"
+#include "protocol/watch.hpp"
 
 namespace psgd {
 
@@ -39,6 +40,10 @@ class Transport {
   virtual std::optional<Delivery> receive() = 0;
   /// Since the transport was made.
   [[nodiscard]] virtual double seconds() const = 0;
+
+  /// Nothing more comes from a worker that is lost.
+  [[nodiscard]] virtual Health health(std::size_t /*worker*/) const { return Health::well; }
+  [[nodiscard]] virtual Health worst_health() const { return Health::well; }
 };
 
 }  // namespace psgd

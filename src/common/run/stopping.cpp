@@ -6,9 +6,9 @@
 namespace psgd {
 namespace {
 
-constexpr std::array<std::string_view, 11> names{
+constexpr std::array<std::string_view, 12> names{
     "epochs",    "steps",   "a_priori",  "discrepancy", "tolerance", "least_squares",
-    "converged", "stalled", "wall_time", "signal",      "requested"};
+    "converged", "stalled", "wall_time", "signal",      "requested", "workers_lost"};
 constexpr std::array<std::string_view, 4> verdicts{"solved", "approximate", "unfinished",
                                                    "doubtful"};
 

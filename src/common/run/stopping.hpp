@@ -21,7 +21,8 @@ enum class StopReason : std::uint8_t {
   stalled,
   wall_time,
   signal,
-  requested
+  requested,
+  workers_lost
 };
 
 std::string_view name_of(StopReason reason);

@@ -143,7 +143,7 @@ std::unique_ptr<ArraySource> open_matlab(const Source& source) {
   const std::string name = choose_member(source, names);
   const std::string top = name.substr(0, name.find('.'));
   const std::string label = source.path.string() + ":" + name;
-  require_memory(sizes[top], label);
+  require_memory({.each_worker = sizes[top]}, label);
 
   logged_fault() = "a checksum is wrong";
   if (!places.contains(top) ||

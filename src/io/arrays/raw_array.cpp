@@ -119,7 +119,8 @@ void RawArray::fill_box(const Box& box, MutableView out) {
   if (!column_major_) return fill_in_stored_order(shape, box, out);
   if (!stream_->size()) {
     // Each box would take a pass over the compressed stream.
-    require_memory(claimed_count(shape) * static_cast<double>(element_.size), label);
+    require_memory({.each_worker = claimed_count(shape) * static_cast<double>(element_.size)},
+                   label);
     const auto bytes = std::make_shared<GrowingArray<char>>();
     stream_->seek(std::exchange(offset_, 0));
     const std::size_t count = element_count(shape) * element_.size;

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <condition_variable>
 #include <cstdio>
-#include <mutex>
+#include <utility>
 
 #include "base/converter.hpp"
 #include "base/text.hpp"
@@ -25,16 +24,10 @@ void say(const std::string& line) {
 }
 
 LoadingNotice::LoadingNotice()
-    : thread_([](const std::stop_token& stop) {
-        const Stopwatch clock;
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any waiting;
-        while (!waiting.wait_for(lock, stop,
-                                 std::chrono::duration<double>(interval_after(clock.seconds(), 2)),
-                                 [&] { return stop.stop_requested(); })) {
-          say(fmt::format("still loading after {}", format_duration(clock.seconds())));
-        }
+    : ticker_([this, is_first = true](double /*waited*/) mutable {
+        if (!std::exchange(is_first, false))
+          say(fmt::format("still loading after {}", format_duration(clock_.seconds())));
+        return interval_after(clock_.seconds(), 2);
       }) {}
 
 void ProgressLine::update(const RunState& state, std::optional<double> steps_left) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <string>
-#include <thread>
 
 #include "base/stopwatch.hpp"
+#include "base/ticker.hpp"
 #include "run/settings.hpp"
 
 // Progress is plain lines at growing intervals. A rank cannot tell a terminal from a batch log, and
@@ -19,7 +19,8 @@ class LoadingNotice {
   LoadingNotice();
 
  private:
-  std::jthread thread_;
+  Stopwatch clock_;
+  Ticker ticker_;
 };
 
 class ProgressLine {

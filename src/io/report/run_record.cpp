@@ -7,10 +7,16 @@ namespace psgd {
 Summary read_status(const RunFolder& folder) {
   const bool is_live = folder.is_live();
   auto summary = read_summary(folder.summary());
-  if (!summary) summary = read_summary(folder.progress());
-  if (!summary && !is_live && !std::filesystem::exists(folder.checkpoint())) {
-    throw input_error("{}: there is no run in this folder; name an output folder, such as job.out",
-                      folder.path().string());
+  // A result stays while the run goes on beyond it.
+  if (auto progress = read_summary(folder.progress());
+      progress &&
+      (!summary || is_live || progress->contains("failure") || progress->contains("stop_reason") ||
+       number_at(*progress, "steps") > number_at(*summary, "steps")))
+    summary = std::move(progress);
+  if (!summary && !is_live && !is_checkpoint(folder.checkpoint())) {
+    throw input_error(
+        "{}: there is no run of psgd_mpi in this folder; name an output folder, such as job.out",
+        folder.path().string());
   }
   if (!summary) summary = Summary::object();
   (*summary)["live"] = is_live;
@@ -19,7 +25,7 @@ Summary read_status(const RunFolder& folder) {
 
 RunRecord read_record(RunFolder& folder) {
   RunRecord record{.name = folder.path().string(), .summary = read_status(folder)};
-  if (record.summary.contains("stop_reason")) {
+  if (record.summary.contains("stop_reason") && record.summary.value("has_result", true)) {
     StoredResult result = read_result(folder.result());
     record.history = std::move(result.history);
     record.attachments = std::move(result.attachments);

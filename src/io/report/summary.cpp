@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "storage/atomic_file.hpp"
 
 namespace psgd {
 namespace {
@@ -41,13 +40,16 @@ std::optional<double> number_at(const Summary& summary, const std::string& key) 
   return summary[pointer].get<double>();
 }
 
-void write_summary(const std::filesystem::path& path, const Summary& summary) {
-  replace_text_file(path, summary.dump(2, ' ', false, Summary::error_handler_t::replace) + "\n");
+void write_summary(const std::filesystem::path& path, const Summary& summary,
+                   const Replacing& how) {
+  replace_text_file(path, summary.dump(2, ' ', false, Summary::error_handler_t::replace) + "\n",
+                    how);
 }
 
 std::optional<Summary> read_summary(const std::filesystem::path& path) {
   Summary summary = Summary::parse(read_text_file(path), nullptr, false);
-  if (!summary.is_object()) return std::nullopt;
+  if (!summary.is_object() || !number_at(summary, "epoch_steps") || !number_at(summary, "unknowns"))
+    return std::nullopt;
   return summary;
 }
 
@@ -69,7 +71,10 @@ std::string course_of(const Summary& summary) {
       {"converged", "because x had converged"},
       {"stalled", "because it stalled"}};
   static const std::map<std::string, std::string> interrupted{
-      {"wall_time", "at its wall time"}, {"signal", "on a signal"}, {"requested", "on request"}};
+      {"wall_time", "at its wall time"},
+      {"signal", "on a signal"},
+      {"requested", "on request"},
+      {"workers_lost", "for want of workers"}};
   if (finished.contains(reason)) return fmt::format("finished {} {}", length, finished.at(reason));
   if (interrupted.contains(reason))
     return fmt::format("stopped early {} {}; the same command goes on from its checkpoint",
@@ -132,6 +137,7 @@ std::vector<std::pair<std::string, std::string>> key_figures(const Summary& summ
   add({{"best iterate at step", "best_step", whole},
        {"steps not evaluable", "skipped.unevaluable", count_if_any},
        {"equations not evaluable", "skipped.equations", count_if_any},
+       {"workers lost", "lost_workers", count_if_any},
        {"time to load", "seconds.load", duration},
        {"time to solve", "seconds.solve", duration}});
   return figures;

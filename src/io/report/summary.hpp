@@ -7,6 +7,7 @@
 
 #include "options/value.hpp"
 #include "report/kind_figures.hpp"
+#include "storage/atomic_file.hpp"
 
 namespace psgd {
 
@@ -18,7 +19,8 @@ void set_number(Summary& summary, const std::string& key, double value);
 void set_value(Summary& summary, const std::string& key, const Scalar& value);
 std::optional<double> number_at(const Summary& summary, const std::string& key);
 
-void write_summary(const std::filesystem::path& path, const Summary& summary);
+void write_summary(const std::filesystem::path& path, const Summary& summary, const Replacing& how);
+/// None if there is no such file, or it is another program's.
 std::optional<Summary> read_summary(const std::filesystem::path& path);
 
 /// The verdict with its evidence, and why the run stopped.

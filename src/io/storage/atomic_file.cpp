@@ -4,11 +4,13 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstring>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <system_error>
 
-#include "base/error.hpp"
+#include "storage/hdf5_file.hpp"
 
 namespace psgd {
 namespace {
@@ -37,31 +39,63 @@ void keep_as(const fs::path& path, const fs::path& previous) {
 
 }  // namespace
 
+Error write_error(const fs::path& path, std::string_view cause) {
+  static const std::map<int, std::string_view> remedies{
+      {ENOSPC, "free some space"},
+      {EDQUOT, "free some of your quota"},
+      {EFBIG, "raise the limit on a file's size (ulimit -f)"},
+      {EACCES, "make the folder writable"},
+      {EPERM, "make the folder writable"},
+      {EROFS, "move the folder to a file system that can be written"},
+      {EISDIR, "move away the folder of that name"},
+      {ENOENT, "see that its folder exists"},
+      {EMFILE, "raise the limit on open files (ulimit -n)"}};
+  std::string_view remedy = "check the file system";
+  for (const auto& [number, own] : remedies) {
+    if (cause.find(std::strerror(number)) != std::string_view::npos) remedy = own;
+  }
+  return solver_error("{}: cannot be written ({}); {}, and run the same command again",
+                      path.string(), cause, remedy);
+}
+
 void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write,
-                  const fs::path& previous) {
+                  const Replacing& how) {
   const fs::path temporary = temporary_for(path);
+  const auto clean_up = [&] {
+    how.require_leave();
+    std::error_code ignored;
+    fs::remove(temporary, ignored);
+  };
+  how.require_leave();
   try {
     write(temporary);
     sync(temporary);
-    if (!previous.empty() && fs::exists(path)) keep_as(path, previous);
+    how.require_leave();
+    if (!how.previous.empty() && fs::exists(path)) keep_as(path, how.previous);
     fs::rename(temporary, path);
     sync(fs::absolute(path).parent_path());
-  } catch (const std::exception& failure) {
-    std::error_code ignored;
-    fs::remove(temporary, ignored);
-    throw solver_error(
-        "{}: cannot be written ({}); free some space or quota, and run the same command again",
-        path.string(), failure.what());
+  } catch (const std::system_error& failure) {
+    clean_up();
+    throw write_error(path, failure.code().message());
+  } catch (const Hdf5Error& failure) {
+    clean_up();
+    throw write_error(path, failure.what());
+  } catch (const std::exception&) {
+    clean_up();
+    throw;
   }
 }
 
-void replace_text_file(const fs::path& path, std::string_view text) {
-  replace_file(path, [&](const fs::path& temporary) {
-    std::ofstream stream(temporary, std::ios::binary);
-    stream << text;
-    stream.close();
-    if (!stream) throw std::system_error(errno, std::generic_category());
-  });
+void replace_text_file(const fs::path& path, std::string_view text, const Replacing& how) {
+  replace_file(
+      path,
+      [&](const fs::path& temporary) {
+        std::ofstream stream(temporary, std::ios::binary);
+        stream << text;
+        stream.close();
+        if (!stream) throw std::system_error(errno, std::generic_category());
+      },
+      how);
 }
 
 std::string read_text_file(const fs::path& path) {

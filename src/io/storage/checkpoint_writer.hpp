@@ -3,7 +3,6 @@
 #include <chrono>
 #include <future>
 
-#include "numerics/kernels.hpp"
 #include "storage/run_folder.hpp"
 
 namespace psgd {
@@ -23,13 +22,13 @@ class CheckpointWriter {
   void write_in_background(Checkpoint checkpoint) {
     // The future would keep a captured copy until it is next looked at.
     writing_ = std::async(std::launch::async, [this, copy = std::move(checkpoint)]() mutable {
-      write(std::exchange(copy, {}));
+      folder_.save_checkpoint(std::exchange(copy, {}));
     });
   }
 
   void write_now(const Checkpoint& checkpoint) {
     wait();
-    write(checkpoint);
+    folder_.save_checkpoint(checkpoint);
   }
 
   void wait() {
@@ -37,13 +36,6 @@ class CheckpointWriter {
   }
 
  private:
-  void write(const Checkpoint& checkpoint) {
-    const RunState& state = checkpoint.state;
-    if (!std::isfinite(squared_norm(state.x)))
-      throw solver_error("the run diverged by step {}: x is no longer finite", state.done.steps);
-    folder_.save_checkpoint(checkpoint);
-  }
-
   RunFolder& folder_;
 
   std::future<void> writing_;

@@ -1,34 +1,16 @@
 #include "storage/run_folder.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
-#include <cstring>
-#include <thread>
 
-#include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "storage/atomic_file.hpp"
+#include "numerics/kernels.hpp"
 #include "storage/hdf5_file.hpp"
 
 namespace psgd {
 namespace {
 namespace fs = std::filesystem;
-
-flock whole_file_lock() {
-  flock request{};
-  request.l_type = F_WRLCK;
-  request.l_whence = SEEK_SET;
-  return request;
-}
-
-/// A file system without locks cannot tell, and must not keep a run from starting.
-bool try_lock(int descriptor) {
-  flock request = whole_file_lock();
-  return fcntl(descriptor, F_OFD_SETLK, &request) == 0 || (errno != EAGAIN && errno != EACCES);
-}
 
 bool is_absent(const fs::path& file) {
   std::error_code ignored;
@@ -37,7 +19,7 @@ bool is_absent(const fs::path& file) {
 
 fs::path unused_name(const std::string& stem) {
   fs::path name;
-  for (int number = 1; name.empty() || fs::exists(name); ++number)
+  for (int number = 1; name.empty() || !is_absent(name); ++number)
     name = fmt::format("{}.{}", stem, number);
   return name;
 }
@@ -45,46 +27,34 @@ fs::path unused_name(const std::string& stem) {
 }  // namespace
 
 RunFolder::~RunFolder() {
-  if (lock_descriptor_ < 0) return;
+  if (!lock_ || !made_folder_ || !is_own() || !existing_outputs().empty()) return;
   std::error_code ignored;
-  if (made_folder_ && existing_outputs().empty()) {
-    fs::remove(lock(), ignored);
-    fs::remove(folder_, ignored);
-  }
-  close(lock_descriptor_);
+  fs::remove(FolderLock::file_in(folder_), ignored);
+  fs::remove(folder_, ignored);
 }
 
-void RunFolder::claim() {
-  std::error_code failure;
-  made_folder_ = fs::create_directories(folder_, failure);
-  const int descriptor = failure ? -1 : open(lock().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (descriptor < 0 || access(folder_.c_str(), W_OK) != 0) {
-    throw input_error("{}: cannot write to this output folder ({}); choose another with --out",
-                      folder_.string(), failure ? failure.message() : std::strerror(errno));
-  }
-  // The ranks of a run that was just killed may need a moment to die.
-  for (const Stopwatch clock; !try_lock(descriptor);) {
-    if (clock.seconds() > 2) {
-      close(descriptor);
-      throw input_error(
-          "{0}: another run is using this folder; wait for it, end it with psgd_mpi stop {0}, or "
-          "choose another folder with --out",
-          folder_.string());
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-  }
-  lock_descriptor_ = descriptor;
-  fs::remove(stop_request(), failure);
+void RunFolder::claim() try {
+  made_folder_ = fs::create_directories(folder_);
+  if (access(folder_.c_str(), W_OK) != 0) throw std::system_error(errno, std::generic_category());
+  real_path_ = fs::canonical(folder_);
+  lock_.emplace(folder_);
+  fs::remove(stop_request());
+} catch (const std::system_error& failure) {
+  throw input_error("{}: cannot write to this output folder ({}); choose another with --out",
+                    folder_.string(), failure.code().message());
 }
 
-bool RunFolder::is_live() const {
-  const int descriptor = open(lock().c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return false;
-  flock request = whole_file_lock();
-  const bool held = fcntl(descriptor, F_OFD_GETLK, &request) == 0 && request.l_type != F_UNLCK;
-  close(descriptor);
-  return held;
+bool RunFolder::is_used() const {
+  return !is_absent(FolderLock::file_in(folder_)) || !is_absent(checkpoint());
 }
+
+void RunFolder::require_own() const {
+  if (!is_own())
+    throw solver_error("{}: this folder was deleted, moved or taken by another run",
+                       folder_.string());
+}
+
+fs::path RunFolder::free_sibling() const { return unused_name(real_path_.string()); }
 
 std::optional<Checkpoint> RunFolder::read_newest_checkpoint(
     const std::function<void(const std::string&)>& say) {
@@ -112,12 +82,15 @@ std::optional<Checkpoint> RunFolder::read_newest_checkpoint(
 }
 
 void RunFolder::save_checkpoint(const Checkpoint& newest) {
+  if (!std::isfinite(squared_norm(newest.state.x)))
+    throw solver_error("the run diverged by step {}: x is no longer finite",
+                       newest.state.done.steps);
+  require_own();
   // A damaged file must not take the place of the good one before it.
   if (std::exchange(newest_is_damaged_, false))
     fs::rename(checkpoint(), unused_name((folder_ / "checkpoint.damaged").string()));
-  replace_file(
-      checkpoint(), [&](const fs::path& file) { write_checkpoint(file, newest); },
-      previous_checkpoint());
+  replace_file(checkpoint(), [&](const fs::path& file) { write_checkpoint(file, newest); },
+               {previous_checkpoint(), if_own().require_leave});
 }
 
 std::vector<fs::path> RunFolder::existing_outputs() const {
@@ -143,17 +116,24 @@ std::optional<fs::path> RunFolder::move_outputs_aside() const {
 std::optional<fs::path> RunFolder::move_aside(std::vector<fs::path> files) const {
   std::erase_if(files, is_absent);
   if (files.empty()) return std::nullopt;
-  fs::path aside = unused_name(fs::canonical(folder_).string());
-  fs::create_directory(aside);
+  require_own();
+  fs::path aside = free_sibling();
+  std::error_code failure;
+  if (fs::create_directory(aside, failure))
+    fs::rename(files.front(), aside / files.front().filename(), failure);
+  // This folder is a mount point, or the one above cannot be written.
+  if (failure) {
+    fs::remove(aside, failure);
+    aside = unused_name((folder_ / "earlier").string());
+    fs::create_directory(aside);
+  }
+  std::erase_if(files, is_absent);
   for (const fs::path& file : files) fs::rename(file, aside / file.filename());
   return aside;
 }
 
-std::optional<fs::path> RunFolder::clear_results(bool is_irreplaceable) const {
-  const std::vector<fs::path> files{summary(), result(), report(), png(), tiff()};
-  if (is_irreplaceable) return move_aside(files);
-  for (const fs::path& file : files) fs::remove(file);
-  return std::nullopt;
+std::optional<fs::path> RunFolder::move_results_aside() const {
+  return move_aside({summary(), result(), report(), png(), tiff()});
 }
 
 }  // namespace psgd

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "storage/atomic_file.hpp"
+#include "storage/folder_lock.hpp"
 #include "storage/stored_run.hpp"
 
 namespace psgd {
@@ -32,10 +34,23 @@ class RunFolder {
   [[nodiscard]] std::filesystem::path tiff() const { return folder_ / "x.tif"; }
   [[nodiscard]] std::filesystem::path stop_request() const { return folder_ / "stop-requested"; }
 
-  /// Makes the folder if need be and locks it. The system drops the lock when its process dies.
+  /// Makes the folder if need be, and locks it.
   void claim();
   /// Whether a run holds the lock.
-  [[nodiscard]] bool is_live() const;
+  [[nodiscard]] bool is_live() const { return FolderLock::is_taken(folder_); }
+  /// Whether it looks like the folder of some run.
+  [[nodiscard]] bool is_used() const;
+
+  // For a folder that was claimed.
+  /// False once it was deleted or moved, or another run has taken it.
+  [[nodiscard]] bool is_own() const { return lock_->is_in_place(); }
+  void require_own() const;
+  /// Every write must go by this, so that it never lands among another run's files.
+  [[nodiscard]] Replacing if_own() const {
+    return {.require_leave = [this] { require_own(); }};
+  }
+  /// A name beside this folder that is free.
+  [[nodiscard]] std::filesystem::path free_sibling() const;
 
   /// The newest checkpoint that is whole; none in a folder with no checkpoint at all. `say` is
   /// told when it is not the newest. Throws if all are damaged.
@@ -45,21 +60,21 @@ class RunFolder {
 
   /// For a folder with no checkpoint: throws if a new run would overwrite a file.
   void require_no_outputs() const;
-  /// Moves the run's files to a new folder beside this one, and returns it if there were any.
+  /// Moves the run's files to a new folder, and returns it if there were any. That lies beside this
+  /// one, or else within it.
   [[nodiscard]] std::optional<std::filesystem::path> move_outputs_aside() const;
-  /// For a run that goes on, whose earlier result is no longer its result. One that the checkpoint
-  /// cannot make again is moved aside in the same way; any other is removed.
-  [[nodiscard]] std::optional<std::filesystem::path> clear_results(bool is_irreplaceable) const;
+  /// The same for the result alone.
+  [[nodiscard]] std::optional<std::filesystem::path> move_results_aside() const;
 
  private:
-  [[nodiscard]] std::filesystem::path lock() const { return folder_ / ".psgd_mpi.lock"; }
   [[nodiscard]] std::vector<std::filesystem::path> existing_outputs() const;
 
   [[nodiscard]] std::optional<std::filesystem::path> move_aside(
       std::vector<std::filesystem::path> files) const;
 
   std::filesystem::path folder_;
-  int lock_descriptor_ = -1;
+  std::filesystem::path real_path_;
+  std::optional<FolderLock> lock_;
   bool made_folder_ = false;
   bool newest_is_damaged_ = false;
 };

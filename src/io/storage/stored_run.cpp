@@ -80,6 +80,12 @@ void write_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
   file.close();
 }
 
+bool is_checkpoint(const fs::path& path) try {
+  return Hdf5File::open(path).has("fingerprint");
+} catch (const Hdf5Error&) {
+  return false;
+}
+
 Checkpoint read_checkpoint(const fs::path& path) {
   Checkpoint checkpoint;
   RunState& state = checkpoint.state;

@@ -14,6 +14,9 @@ constexpr int format_version = 2;
 
 void write_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
 
+/// Whether this program wrote it; the rest of it may be damaged.
+bool is_checkpoint(const std::filesystem::path& path);
+
 /// Reads and so verifies all of it. Throws Hdf5Error for damage, and Error for a newer format.
 Checkpoint read_checkpoint(const std::filesystem::path& path);
 

@@ -99,11 +99,11 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   const auto workers = static_cast<double>(share.count);
   const double entries = matrix->stored_entries().value_or(claimed_count(shape));
   const bool sparse = entries < claimed_count(shape) / 2;
-  require_memory(entries / workers * (sparse ? 28 : 8) +
-                     static_cast<double>(shape[0]) * (8 + 40 / workers) +
-                     static_cast<double>(shape[1]) * 24,
-                 fmt::format("{}, of shape {} with {:.0f} entries,", matrix->label,
-                             format_shape(shape), entries));
+  require_memory(
+      {.once = static_cast<double>(shape[0]) * 8 + static_cast<double>(shape[1]) * 24,
+       .each_worker = (entries * (sparse ? 28 : 8) + static_cast<double>(shape[0]) * 40) / workers},
+      fmt::format("{}, of shape {} with {:.0f} entries,", matrix->label, format_shape(shape),
+                  entries));
   const Description description = describe(options, shape);
 
   const OwnRows own(share, options.block, shape[0], description);

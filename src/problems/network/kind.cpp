@@ -58,7 +58,8 @@ NetworkData read_network(const NetworkOptions& options, Collective& collective) 
   double weights = 0;
   for (std::size_t layer = 0; layer < data.layers.count(); ++layer)
     weights += claimed_count({widths[layer] + 1, widths[layer + 1]});
-  require_memory(6 * weights * static_cast<double>(bytes_of(options.precision)),
+  const double bytes = weights * static_cast<double>(bytes_of(options.precision));
+  require_memory({.once = 3 * bytes, .each_worker = 3 * bytes},
                  fmt::format("a network of {} with {:.0f} weights", format_shape(widths), weights));
   data.scaling = scale_samples(options, data.samples, collective, is_linear_regression(data));
   return data;

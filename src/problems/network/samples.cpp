@@ -37,9 +37,10 @@ class Collector final : public RowSink {
   std::uint64_t collect(RowSource& table, const ColumnChoice& choice) {
     const Precision precision = samples_.inputs.rows.precision();
     if (!table.is_sparse) {
-      require_memory(claimed_count({table.known_rows / collective_.share.count,
-                                    table.layout.columns.size(), bytes_of(precision)}),
-                     table.label);
+      require_memory(
+          {.each_worker = claimed_count({table.known_rows / collective_.share.count,
+                                         table.layout.columns.size(), bytes_of(precision)})},
+          table.label);
     }
     first_row_ = samples_.inputs.rows.rows();
     is_dropped_.clear();

@@ -85,7 +85,7 @@ Vector own_start(const PluginShard& shard) {
 
 std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   const PluginOptions options(choices);
-  auto library = std::make_unique<Library>(options, collective.share);
+  auto library = std::make_unique<Library>(options, collective);
   const Description description = describe(*library, options.precision, collective);
   const auto shard = std::make_shared<PluginShard>(description, std::move(library),
                                                    collective.share, !options.simulates);

@@ -20,17 +20,15 @@ void Library::on_exit() {
   const std::string where =
       library->equation_ ? fmt::format(" in equation {} (counted from 0)", *library->equation_)
                          : "";
-  const std::string text = fmt::format(
-      "psgd_mpi: error: rank {}: {} called exit or STOP{}; the run is not finished, and its last "
-      "checkpoint stays\n",
-      library->rank_, library->label, where);
-  static_cast<void>(std::fputs(text.c_str(), stderr));
+  print_error(solver_error(
+      "rank {}: {} called exit or STOP{}; the run is not finished, and its last checkpoint stays",
+      library->rank_, library->label, where));
   static_cast<void>(std::fflush(nullptr));
   std::_Exit(static_cast<int>(ExitCode::solver_failed));
 }
 
-Library::Library(const PluginOptions& options, Share share)
-    : label(options.library.string()), rank_(share.is_server() ? 0 : share.index + 1) {
+Library::Library(const PluginOptions& options, const Collective& collective)
+    : label(options.library.string()), rank_(collective.rank) {
   [[maybe_unused]] static const int registered = std::atexit(on_exit);
   enter(std::nullopt);
   // Never closed: a plugin's run-time libraries may have threads and exit handlers of their own.
@@ -73,6 +71,7 @@ Library::Library(const PluginOptions& options, Share share)
   find(close_, "psgd_close", false);
 
   collect_options(options.own);
+  const Share share = collective.share;
   setup_ = {static_cast<std::int64_t>(share.index), static_cast<std::int64_t>(share.count),
             options_.data(), std::ssize(options_), message_.data()};
   sizes = {.values = 1, .lower = -HUGE_VAL, .upper = HUGE_VAL};

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/share.hpp"
+#include "base/collective.hpp"
 #include "plugin/options.hpp"
 
 namespace psgd {
@@ -17,7 +17,7 @@ namespace psgd {
 /// A plugin that is loaded and opened for one shard. Calls from several threads take turns.
 class Library {
  public:
-  Library(const PluginOptions& options, Share share);
+  Library(const PluginOptions& options, const Collective& collective);
   ~Library();
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;

@@ -164,9 +164,10 @@ PluginShard::PluginShard(Description own, std::unique_ptr<Library> opened, Share
   const std::size_t all = description.equations;
   const std::size_t count =
       share.is_server() ? 0 : ceil_div(all - std::min(all, share.index), share.count);
-  require_memory(24 * claimed_count(description.shape) +
-                     claimed_count({count, 8}) * (2 + static_cast<double>(library->sizes.values)),
-                 library->label);
+  require_memory(
+      {.once = 24 * claimed_count(description.shape),
+       .each_worker = claimed_count({count, 8}) * (2 + static_cast<double>(library->sizes.values))},
+      library->label);
   for (std::size_t i = 0; i < count; ++i) read_equation(i, reads_data);
 }
 
@@ -176,7 +177,8 @@ void PluginShard::read_equation(std::size_t i, bool with_data) {
   if (count < 1)
     throw library->refusal(
         fmt::format("equation {} has {} values, and needs at least 1", id(i), count));
-  require_memory(8 * (static_cast<double>(count) + static_cast<double>(data_.size())),
+  require_memory({.once = 8 * static_cast<double>(count),
+                  .each_worker = 8 * static_cast<double>(data_.size())},
                  library->label);
   data_.resize(data_.size() + count);
   data_ends_.push_back(data_.size());

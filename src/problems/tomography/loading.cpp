@@ -56,12 +56,14 @@ void require_room(const TomographyOptions& options, const Geometry& geometry, st
             geometry.pixel * static_cast<double>(geometry.size) / std::sqrt(2.0)));
   }
   const double sinogram = claimed_count({geometry.angles.size(), geometry.detectors});
-  const double own_slices =
-      std::ceil(static_cast<double>(slices) / static_cast<double>(share.count));
+
   const Shape volume{slices, geometry.size, geometry.size};
+  const auto bytes = static_cast<double>(bytes_of(options.precision));
+  // Workers that share a slice divide its views.
+  const double own_part = static_cast<double>(slices) / static_cast<double>(share.count);
   require_memory(
-      (3 * claimed_count(volume) + (2 * own_slices + 16) * sinogram) *
-          static_cast<double>(bytes_of(options.precision)),
+      {.once = (3 * claimed_count(volume) + 16 * sinogram) * bytes,
+       .each_worker = 2 * own_part * sinogram * bytes},
       fmt::format("a volume of {} from {} views", format_shape(volume), geometry.angles.size()));
 }
 

@@ -1,0 +1,127 @@
+
+#include "mpi/backoff.hpp"
+#include "mpi/ranks.hpp"
+
+namespace psgd {
+namespace {
+
+class ServerRank final : public Ranks {
+ public:
+  ServerRank(const std::vector<Introduction>& all, Timeout timeout)
+      : Ranks(0, all, timeout), unconfirmed_(all.size()) {}
+
+  std::string exchange(const std::string& own, const Collective::Join& join) override {
+    std::vector<std::string> parts(workers_.size() + 1);
+    parts[0] = own;
+    for (std::size_t missing = workers_.size(); missing > 0;) {
+      if (worst_health() == Health::lost) throw WorkersLost{};
+      if (auto delivery = receive()) {
+        parts[delivery->worker + 1] = bytes_contributed(delivery->message);
+        --missing;
+      }
+    }
+    std::string joined = join(parts);
+    const Message answer = contribution_of(joined);
+    for (std::size_t worker = 0; worker < workers_.size(); ++worker) send(worker, answer);
+    return joined;
+  }
+
+  std::unique_ptr<Transport> connect(std::vector<Handler> /*workers*/) override {
+    return std::make_unique<End>(*this);
+  }
+
+  [[nodiscard]] std::vector<std::string> losses() const override {
+    std::vector<std::string> lines;
+    for (const Loss& loss : link_.with_watch([](const Watch& watch) { return watch.losses(); }))
+      lines.push_back(loss.described(processes_[loss.rank].host));
+    return lines;
+  }
+
+  std::vector<Process> disband() override {
+    link_.stop_beating();
+    announce(Regroup::Next::end);
+    const auto is_awaited = [&](std::size_t rank) {
+      return unconfirmed_[rank] > 0 && health_of(rank) != Health::lost;
+    };
+    while (std::ranges::any_of(workers_, is_awaited)) receive();
+    std::erase_if(workers_, [&](std::size_t rank) { return unconfirmed_[rank] > 0; });
+    link_.close();
+    return all_but(workers_);
+  }
+
+ private:
+  class End final : public Transport {
+   public:
+    explicit End(ServerRank& server) : server_(server) {}
+    void send(std::size_t worker, Message message) override {
+      server_.send(worker, std::move(message));
+    }
+    std::optional<Delivery> receive() override { return server_.receive(); }
+    [[nodiscard]] double seconds() const override { return clock_.seconds(); }
+    [[nodiscard]] Health health(std::size_t worker) const override {
+      return server_.health_of(server_.workers_[worker]);
+    }
+    [[nodiscard]] Health worst_health() const override { return server_.worst_health(); }
+
+   private:
+    ServerRank& server_;
+    Stopwatch clock_;
+  };
+
+  [[nodiscard]] Health health_of(std::size_t rank) const {
+    return link_.with_watch([&](const Watch& watch) { return watch.health(rank); });
+  }
+  [[nodiscard]] Health worst_health() const {
+    return link_.with_watch([](const Watch& watch) { return watch.worst(); });
+  }
+
+  void send(std::size_t worker, Message message) {
+    link_.send(workers_[worker], std::move(message));
+    backoff_.restart();
+  }
+
+  std::optional<Delivery> receive() {
+    for (const Stopwatch call; call.seconds() < Transport::longest_wait; backoff_.pause()) {
+      auto taken = link_.poll();
+      if (!taken) continue;
+      backoff_.restart();
+      auto& [rank, message] = *taken;
+      if (unconfirmed_[rank] == 0) return Delivery{index_of(rank), std::move(message)};
+      if (std::holds_alternative<Regroup>(message.header) && --unconfirmed_[rank] == 0) break;
+    }
+    if (must_stop && worst_health() == Health::overdue && must_stop())
+      link_.with_watch([](Watch& watch) { watch.give_up_overdue(); });
+    return std::nullopt;
+  }
+
+  /// The lost are told too, in case they wake.
+  void announce(Regroup::Next next) {
+    const std::vector<std::size_t> before =
+        std::exchange(workers_, link_.with_watch([](Watch& watch) {
+          watch.drop_lost();
+          return watch.members();
+        }));
+    for (std::size_t rank = 1; rank < processes_.size(); ++rank) {
+      if (next != Regroup::Next::end && !std::ranges::binary_search(before, rank)) continue;
+      ++unconfirmed_[rank];
+      link_.send(rank, {Regroup{workers_, next}});
+    }
+  }
+
+  bool regroup(bool goes_on) override {
+    announce(goes_on ? Regroup::Next::attempt : Regroup::Next::nothing);
+    return goes_on && !workers_.empty();
+  }
+
+  /// By rank, the Regroups that it has not sent back. Until then it speaks of an earlier attempt.
+  std::vector<std::size_t> unconfirmed_;
+  Backoff backoff_;
+};
+
+}  // namespace
+
+std::unique_ptr<Ranks> server_rank(const std::vector<Introduction>& all, Timeout timeout) {
+  return std::make_unique<ServerRank>(all, timeout);
+}
+
+}  // namespace psgd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <string_view>
+
+namespace psgd {
+
+/// Tells a batch script how one launch went, in lines of `key=value`. Under recovery the launcher's
+/// exit code says nothing, and the folder's summary may be an earlier launch's.
+class StatusFile {
+ public:
+  /// It drops what is added.
+  StatusFile() = default;
+  /// Clears the file. An empty path gives the default.
+  static StatusFile begin(const std::filesystem::path& path);
+
+  /// A line that cannot be written is left out, and so looks like a kill.
+  void add(std::string_view key, const auto& value) const {
+    append(fmt::format("{}={}\n", key, value));
+  }
+
+ private:
+  void append(const std::string& line) const;
+
+  std::filesystem::path path_;
+};
+
+}  // namespace psgd
