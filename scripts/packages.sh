@@ -11,7 +11,7 @@ build_packages=(
 )
 # shellcheck disable=SC2034
 test_packages=(
-  libgtest-dev dataset-fashion-mnist chromium git dpkg-dev file python3-h5py python3-pil
+  libgtest-dev dataset-fashion-mnist chromium git dpkg-dev file iproute2 python3-h5py python3-pil
   python3-hdf5storage python3-pandas python3-pytest python3-scipy python3-tifffile
 )
 

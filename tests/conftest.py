@@ -8,9 +8,7 @@ from pathlib import Path
 def lab(tmp_path):
     own = Lab(tmp_path)
     yield own
-    for process in own.started:
-        process.kill()
-        process.wait()
+    own.end_all()
 
 
 @pytest.fixture

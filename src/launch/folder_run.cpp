@@ -64,6 +64,7 @@ ExitCode FolderRun::stored_exit_code() const {
 }
 
 void FolderRun::say_finished(std::string_view why) const {
+  fs::remove(folder_.progress());  // of a launch with another budget, which left nothing else
   say(fmt::format("{} holds this run, already finished; {}no new work was done.\n{}",
                   folder_.path().string(), why,
                   outcome_text(*read_summary(folder_.summary()), context_.catalog->figures())));

@@ -38,8 +38,8 @@ void write_result_files(const RunFolder& folder, RunRecord& run, const FigureTab
   replace_text_file(folder.report(), report_html({&run, 1}, figures), folder.if_own());
   run.summary["server"]["peak_memory"] = peak_memory_bytes();
   run.summary["seconds"]["total"] = *number_at(run.summary, "seconds.total") + clock.seconds();
-  write_summary(folder.summary(), run.summary, folder.if_own());
   std::filesystem::remove(folder.progress());
+  write_summary(folder.summary(), run.summary, folder.if_own());
 }
 
 }  // namespace psgd

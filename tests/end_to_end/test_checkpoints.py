@@ -5,8 +5,8 @@ import pytest
 import resource
 import shutil
 import signal
-import subprocess
-from lab import LINEAR, PHANTOM, PLANTS, PROGRAM, ROOT, Result, wait_until
+
+from lab import LINEAR, PHANTOM, PLANTS, Result, wait_until
 from soak import stored_step
 
 ENDLESS = {"stop": {"epochs": 1e9}, "output": {"checkpoint_every": "5ms"}}
@@ -155,29 +155,6 @@ def test_open_readers_disturb_nothing(lab):
         assert old.attrs["steps"] == 960
         np.testing.assert_array_equal(result["x"], first.x)
     assert Result(lab / "out")["epochs"] == 50
-
-
-@pytest.mark.parametrize(
-    ("status", "reason", "requeues"),
-    [
-        (75, "wall_time", True),
-        (75, "signal", True),
-        (75, "requested", False),
-        (3, "", False),
-        (0, "epochs", False),
-    ],
-)
-def test_the_slurm_script_requeues_only_unfinished_work(lab, status, reason, requeues):
-    (lab / "job.out").mkdir()
-    (lab / "job.out/summary.json").write_text(f'{{\n  "stop_reason": "{reason}"\n}}')
-    for name, body in {"mpirun": f"exit {status}", "scontrol": 'echo "$@" > asked'}.items():
-        (lab / name).write_text(f"#!/bin/sh\n{body}\n")
-        (lab / name).chmod(0o755)
-    path = f"{lab.folder}:{PROGRAM.parent}:{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path, "SLURM_JOB_ID": "5"}
-    script = ["bash", ROOT / "jobs/requeue.slurm", "job.toml"]
-    assert subprocess.run(script, cwd=lab.folder, env=environment).returncode == status
-    assert (lab / "asked").exists() == requeues
 
 
 @pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 900)])

@@ -1,5 +1,7 @@
 // The equations x_j + x_j^3 / 10 + x_k = y with the solution x = 1, and a fault of the test's
 // choice.
+#include <unistd.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <psgd/plugin.hpp>
@@ -15,6 +17,7 @@ struct Faulty : psgd::Model {
         noise(context.number("noise", -1)) {
     unknowns = static_cast<psgd::Index>(context.number("unknowns", 5));
     equations = static_cast<psgd::Index>(context.number("equations", 20));
+    if (fault == "slow_open") sleep(3);
   }
 
   [[nodiscard]] psgd::Index first(psgd::Index i) const { return i * 7919 % unknowns; }
@@ -36,6 +39,11 @@ struct Faulty : psgd::Model {
     if (fault == "throw") throw std::runtime_error("the mesh has melted");
     if (fault == "exit") std::exit(0);
     if (fault == "nan") out[0] = NAN;
+    if (fault == "slow" && calls_left == -1) sleep(3);
+    if (fault == "on_file" && access("fail", F_OK) == 0) throw std::runtime_error("as asked");
+    if (fault == "child" && access("out/checkpoint.h5", F_OK) == 0 &&
+        std::system("echo $$ > child; until [ -e go ]; do sleep 0.01 || exit; done") != 0)
+      throw std::runtime_error("the child has failed");
   }
 
   void add_adjoint(psgd::Index i, psgd::Input x, psgd::Input w, psgd::Output out) override {

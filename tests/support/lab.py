@@ -69,6 +69,11 @@ class Lab:
     def __truediv__(self, name):
         return self.folder / name
 
+    def end_all(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+
     def save(self, **arrays):
         for name, values in arrays.items():
             np.save(self / name, values)

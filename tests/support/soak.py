@@ -14,11 +14,7 @@ import tempfile
 import time
 from lab import PLANTS, Lab, wait_until
 from pathlib import Path
-
-
-def ranks_of(launcher):
-    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
-    return sorted(map(int, children))
+from ranks import ranks_under
 
 
 def stored_step(lab):
@@ -54,7 +50,7 @@ def soak(lab, kills):
         text = "" if step is None else read_through(launcher, "resuming from")
         time.sleep(chance.uniform(0, 0.05))
         seen = stored_step(lab)
-        os.kill(chance.choice([launcher.pid, *ranks_of(launcher)]), signal.SIGKILL)
+        os.kill(chance.choice([launcher.pid, *ranks_under(launcher.pid).values()]), signal.SIGKILL)
         text += launcher.stdout.read()
         launcher.wait()
         assert launcher.returncode != 0 and "damaged" not in text, text

@@ -53,8 +53,10 @@ bool Process::has_ended() const {
   return is_in_sight(*this) && ::kill(pid, 0) != 0 && errno == ESRCH;
 }
 
-void Process::kill() const {
-  if (is_in_sight(*this) && start_time_of(pid) == start_time) ::kill(pid, SIGKILL);
+bool Process::kill() const {
+  if (!is_in_sight(*this)) return false;
+  if (start_time_of(pid) == start_time) ::kill(pid, SIGKILL);
+  return true;
 }
 
 }  // namespace psgd

@@ -18,8 +18,8 @@ struct Process {
 
   /// False if it lives, or runs out of sight.
   [[nodiscard]] bool has_ended() const;
-  /// Does nothing if it runs out of sight.
-  void kill() const;
+  /// Returns false if it runs out of sight.
+  [[nodiscard]] bool kill() const;
 };
 
 /// Equal for the processes of one machine.

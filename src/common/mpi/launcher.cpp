@@ -11,13 +11,20 @@ std::size_t number_in(const char* name) {
   return is_set(name) ? std::strtoul(std::getenv(name), nullptr, 10) : 0;
 }
 
+bool is_on(const char* name) {
+  return number_in(name) != 0 || (is_set(name) && std::string_view(std::getenv(name)) == "true");
+}
+
 }  // namespace
 
 bool has_mpi_launcher() {
   return is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMIX_RANK") || is_set("PMI_RANK");
 }
 
-bool launcher_awaits_all() { return number_in("OMPI_MCA_orte_enable_recovery") != 0; }
+Recovery launcher_recovery() {
+  if (is_on("OMPI_MCA_mpi_ft_enable")) return Recovery::ulfm;
+  return is_on("OMPI_MCA_orte_enable_recovery") ? Recovery::total : Recovery::none;
+}
 
 std::optional<Copy> as_one_of_several() {
   struct Names {

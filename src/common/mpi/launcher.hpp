@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -10,8 +10,12 @@ namespace psgd {
 /// If not, MPI need not start.
 bool has_mpi_launcher();
 
-/// Open MPI 4's `--enable-recovery`: no rank can end the launch, and mpirun waits for every one.
-bool launcher_awaits_all();
+enum class Recovery : std::uint8_t {
+  none,   ///< a death ends the launch
+  ulfm,   ///< only MPI_Abort does
+  total,  ///< nothing does, and mpirun waits for every rank: Open MPI 4's `--enable-recovery`
+};
+Recovery launcher_recovery();
 
 /// One of several processes that were started together.
 struct Copy {

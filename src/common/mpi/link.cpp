@@ -59,6 +59,7 @@ double Link::tick(double seconds) {
     if (processes_[rank].has_ended()) watch_.note_loss(rank, Loss::death);
   }
   if (rank_ != 0 && watch_.worst() == Health::lost) {
+    if (!beats_) exit_at_once(ExitCode::finished, "");
     exit_with(fmt::format("the server on {} is lost, as {}", processes_[0].host,
                           watch_.losses().front().cause));
   }

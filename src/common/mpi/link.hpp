@@ -31,7 +31,7 @@ class Link {
     return action(watch_);
   }
 
-  /// No beat follows. Messages still move, and silence still counts.
+  /// The work is over, so no beat follows. Silence still counts, but a worker ends quietly.
   void stop_beating();
   /// Waits for what was sent, and leaves MPI to the calling thread.
   void close();

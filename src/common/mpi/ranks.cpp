@@ -42,10 +42,10 @@ std::size_t Ranks::index_of(std::size_t rank) const {
   return found != workers_.end() && *found == rank ? found - workers_.begin() : workers_.size();
 }
 
-std::vector<Process> Ranks::all_but(const std::vector<std::size_t>& workers) const {
+std::vector<Process> Ranks::lost_processes() const {
   std::vector<Process> others;
   for (std::size_t rank = 1; rank < processes_.size(); ++rank) {
-    if (!std::ranges::binary_search(workers, rank)) others.push_back(processes_[rank]);
+    if (!std::ranges::binary_search(workers_, rank)) others.push_back(processes_[rank]);
   }
   return others;
 }

@@ -24,8 +24,11 @@ class Ranks : public Runtime {
   void together(const std::function<void(Collective&)>& work) override;
   void set_timeout(Timeout timeout) override { link_.set_timeout(timeout); }
 
-  /// Meets the ranks that are left for a last time, and returns the processes of the others.
-  virtual std::vector<Process> disband() = 0;
+  /// Waits for the ranks that are left, and returns the processes of the others. A worker returns
+  /// only if the server goes on to `disband`.
+  virtual std::vector<Process> call_roll() = 0;
+  /// MPI may end after this.
+  virtual void disband() { link_.close(); }
   [[nodiscard]] Timeout timeout() const {
     return link_.with_watch([](const Watch& watch) { return watch.timeout(); });
   }
@@ -36,7 +39,7 @@ class Ranks : public Runtime {
  protected:
   /// Of a worker among those that are left; their number for any other rank.
   [[nodiscard]] std::size_t index_of(std::size_t rank) const;
-  [[nodiscard]] std::vector<Process> all_but(const std::vector<std::size_t>& workers) const;
+  [[nodiscard]] std::vector<Process> lost_processes() const;
 
   const std::size_t rank_;
   std::vector<Process> processes_;

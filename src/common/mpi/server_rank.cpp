@@ -37,16 +37,20 @@ class ServerRank final : public Ranks {
     return lines;
   }
 
-  std::vector<Process> disband() override {
+  std::vector<Process> call_roll() override {
     link_.stop_beating();
-    announce(Regroup::Next::end);
+    announce(Regroup::Next::roll_call);
     const auto is_awaited = [&](std::size_t rank) {
       return unconfirmed_[rank] > 0 && health_of(rank) != Health::lost;
     };
     while (std::ranges::any_of(workers_, is_awaited)) receive();
-    std::erase_if(workers_, [&](std::size_t rank) { return unconfirmed_[rank] > 0; });
-    link_.close();
-    return all_but(workers_);
+    drop_lost();
+    return lost_processes();
+  }
+
+  void disband() override {
+    announce(Regroup::Next::exit);
+    Ranks::disband();
   }
 
  private:
@@ -94,15 +98,19 @@ class ServerRank final : public Ranks {
     return std::nullopt;
   }
 
-  /// The lost are told too, in case they wake.
+  void drop_lost() {
+    workers_ = link_.with_watch([](Watch& watch) {
+      watch.drop_lost();
+      return watch.members();
+    });
+  }
+
+  /// The lost are told too, in case they wake: that they are, and that all is over.
   void announce(Regroup::Next next) {
-    const std::vector<std::size_t> before =
-        std::exchange(workers_, link_.with_watch([](Watch& watch) {
-          watch.drop_lost();
-          return watch.members();
-        }));
+    const std::vector<std::size_t> before = workers_;
+    drop_lost();
     for (std::size_t rank = 1; rank < processes_.size(); ++rank) {
-      if (next != Regroup::Next::end && !std::ranges::binary_search(before, rank)) continue;
+      if (next != Regroup::Next::exit && !std::ranges::binary_search(before, rank)) continue;
       ++unconfirmed_[rank];
       link_.send(rank, {Regroup{workers_, next}});
     }

@@ -21,10 +21,9 @@ class WorkerRank final : public Ranks, private Outbox {
     }
   }
 
-  std::vector<Process> disband() override {
-    while (next_ != Regroup::Next::end) follow(next_message());
-    link_.close();
-    return all_but(workers_);
+  std::vector<Process> call_roll() override {
+    while (next_ != Regroup::Next::exit) follow(next_message());
+    return lost_processes();
   }
 
  private:
@@ -43,13 +42,13 @@ class WorkerRank final : public Ranks, private Outbox {
     if (order == nullptr) return false;
     workers_ = order->workers;
     next_ = order->next;
-    if (next_ == Regroup::Next::end) link_.stop_beating();
-    send({Regroup{}});
+    if (next_ >= Regroup::Next::roll_call) link_.stop_beating();
+    if (next_ != Regroup::Next::exit) send({Regroup{}});
     return true;
   }
 
   Message receive() {
-    if (next_ == Regroup::Next::end) throw WorkersLost{};
+    if (next_ >= Regroup::Next::roll_call) throw WorkersLost{};
     Message message = next_message();
     if (follow(message)) throw WorkersLost{};
     return message;

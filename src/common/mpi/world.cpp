@@ -53,6 +53,15 @@ void require_one_release(const std::string& release, std::size_t ranks) {
   }
 }
 
+/// Kills those on this machine, unless the launcher would take that for a failure. Returns whether
+/// none is left.
+bool end_processes(const std::vector<Process>& lost) {
+  const bool may_kill = launcher_recovery() != Recovery::none;
+  return std::ranges::count_if(lost, [&](const Process& process) {
+           return !process.has_ended() && !(may_kill && process.kill());
+         }) == 0;
+}
+
 Ticker deadline_to_start(Timeout timeout) {
   return deadline(timeout, timeout.last_resort(), ExitCode::solver_failed,
                   "not all ranks have started; check the nodes, or raise parallel.timeout");
@@ -105,23 +114,18 @@ Runtime* World::runtime(const std::string& release) {
 
 void World::end(ExitCode code) {
   if (!started_) return;
-  std::vector<Process> lost;
   if (ranks_) {
     timeout_ = ranks_->timeout();
-    lost = ranks_->disband();
+    const bool are_all_gone = end_processes(ranks_->call_roll());
+    if (rank_ == 0 && !are_all_gone && launcher_recovery() != Recovery::total) {
+      // MPI_Finalize would wait for them. This has the launcher end all, and pass the code on. The
+      // workers must not have begun to finalise, or mpirun may hang.
+      const Ticker limit = deadline(timeout_, timeout_.seconds, code, "");
+      MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
+    }
+    ranks_->disband();
   }
-  std::erase_if(lost, std::mem_fn(&Process::has_ended));
-  if (launcher_awaits_all()) {
-    for (const Process& process : lost) process.kill();
-  } else if (rank_ == 0 && !lost.empty()) {
-    // MPI_Finalize would wait for them. This has the launcher end all, and pass the code on.
-    const Ticker limit = deadline(timeout_, timeout_.seconds, code, "");
-    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
-  }
-  // The server may still be waiting for a worker, and must be the one to end the launch.
-  const bool waits_for_server = rank_ != 0 && !launcher_awaits_all();
-  const Ticker limit =
-      deadline(timeout_, waits_for_server ? timeout_.last_resort() : timeout_.seconds, code, "");
+  const Ticker limit = deadline(timeout_, timeout_.last_resort(), code, "");
   MPI_Finalize();
 }
 

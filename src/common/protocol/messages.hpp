@@ -75,7 +75,7 @@ struct Contribution {
 /// A worker sends it back, to mark the end of what it had to say before.
 struct Regroup {
   std::vector<std::size_t> workers;  ///< the ranks that are left
-  enum class Next : std::uint8_t { attempt, nothing, end } next = Next::nothing;
+  enum class Next : std::uint8_t { attempt, nothing, roll_call, exit } next = Next::nothing;
   void fields(auto&& each) { each(workers, next); }
 };
 

@@ -7,12 +7,8 @@ namespace psgd {
 Summary read_status(const RunFolder& folder) {
   const bool is_live = folder.is_live();
   auto summary = read_summary(folder.summary());
-  // A result stays while the run goes on beyond it.
-  if (auto progress = read_summary(folder.progress());
-      progress &&
-      (!summary || is_live || progress->contains("failure") || progress->contains("stop_reason") ||
-       number_at(*progress, "steps") > number_at(*summary, "steps")))
-    summary = std::move(progress);
+  // A result stays while the run goes on beyond it. Each new result removes the progress.
+  if (auto progress = read_summary(folder.progress())) summary = std::move(progress);
   if (!summary && !is_live && !is_checkpoint(folder.checkpoint())) {
     throw input_error(
         "{}: there is no run of psgd_mpi in this folder; name an output folder, such as job.out",
