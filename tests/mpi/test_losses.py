@@ -134,6 +134,14 @@ def test_a_failure_after_a_loss_names_the_true_rank(lab):
     assert "error: rank 2:" in launch.text
 
 
+def test_a_plugin_that_exits_fails_the_run_under_recovery_too(lab):
+    job = lab.write_job(plugin("faulty", fault="exit", after=50), **ENDLESS)
+    launch = Launch(lab, job, command=mpirun(recovers=True))
+    launch.end()
+    assert launch.status["exit"] == "3"
+    assert launch.text.count("called exit or STOP") == 1
+
+
 def test_a_host_that_is_cut_off(lab, monkeypatch):
     need(subprocess.run(["unshare", "-rn", "true"]).returncode == 0, "network namespaces")
     need("--enable-recovery" in mpirun(recovers=True), "Open MPI 4")

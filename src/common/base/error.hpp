@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -43,6 +44,11 @@ Error current_error();
 
 /// To standard error, in one write.
 void print_error(const Error& error);
+
+/// Ends the process, and the run with it, where the error cannot be thrown.
+[[noreturn]] void fail_at_once(const Error& error);
+/// Takes the place of printing in `fail_at_once`, where the other ranks would go on otherwise.
+void set_last_words(std::function<void(const Error&)> report);
 
 /// Narrows a size at the boundary of a library that counts in a smaller type.
 template <class To, class From>

@@ -90,6 +90,12 @@ class ServerRank final : public Ranks {
       if (!taken) continue;
       backoff_.restart();
       auto& [rank, message] = *taken;
+      if (const auto* last = std::get_if<Failure>(&message.header);
+          last != nullptr && last->is_dying) {
+        if (!failure_) failure_.emplace(last->code, last->message);
+        link_.with_watch([own = rank](Watch& watch) { watch.note_loss(own, "it has failed"); });
+        break;
+      }
       if (unconfirmed_[rank] == 0) return Delivery{index_of(rank), std::move(message)};
       if (std::holds_alternative<Regroup>(message.header) && --unconfirmed_[rank] == 0) break;
     }
@@ -117,12 +123,14 @@ class ServerRank final : public Ranks {
   }
 
   bool regroup(bool goes_on) override {
-    announce(goes_on ? Regroup::Next::attempt : Regroup::Next::nothing);
+    announce(goes_on && !failure_ ? Regroup::Next::attempt : Regroup::Next::nothing);
+    if (auto failure = std::exchange(failure_, std::nullopt)) throw Error(*failure);
     return goes_on && !workers_.empty();
   }
 
   /// By rank, the Regroups that it has not sent back. Until then it speaks of an earlier attempt.
   std::vector<std::size_t> unconfirmed_;
+  std::optional<Error> failure_;
   Backoff backoff_;
 };
 

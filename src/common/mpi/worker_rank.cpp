@@ -1,4 +1,5 @@
 #include "mpi/backoff.hpp"
+#include "mpi/launcher.hpp"
 #include "mpi/ranks.hpp"
 
 namespace psgd {
@@ -6,7 +7,16 @@ namespace {
 
 class WorkerRank final : public Ranks, private Outbox {
  public:
-  using Ranks::Ranks;
+  WorkerRank(std::size_t rank, const std::vector<Introduction>& all, Timeout timeout)
+      : Ranks(rank, all, timeout) {
+    if (launcher_recovery() == Recovery::none) return;
+    // A mere death would pass the same fault on to the next worker.
+    set_last_words([this](const Error& error) {
+      send({Failure{error.code, error.what(), true}});
+      while (index_of(rank_) < workers_.size()) follow(next_message());
+    });
+  }
+  ~WorkerRank() override { set_last_words(print_error); }
 
   std::string exchange(const std::string& own, const Collective::Join& /*join*/) override {
     send(contribution_of(own));

@@ -55,7 +55,8 @@ struct Evaluation {
 struct Failure {
   ExitCode code = ExitCode::solver_failed;
   std::string message;
-  void fields(auto&& each) { each(code, message); }
+  bool is_dying = false;  ///< the worker will answer nothing more
+  void fields(auto&& each) { each(code, message, is_dying); }
 };
 
 struct Goodbye {

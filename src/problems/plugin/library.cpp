@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 
 #include <cmath>
-#include <cstdio>
+
 #include <cstdlib>
 
 namespace psgd {
@@ -20,11 +20,9 @@ void Library::on_exit() {
   const std::string where =
       library->equation_ ? fmt::format(" in equation {} (counted from 0)", *library->equation_)
                          : "";
-  print_error(solver_error(
+  fail_at_once(solver_error(
       "rank {}: {} called exit or STOP{}; the run is not finished, and its last checkpoint stays",
       library->rank_, library->label, where));
-  static_cast<void>(std::fflush(nullptr));
-  std::_Exit(static_cast<int>(ExitCode::solver_failed));
 }
 
 Library::Library(const PluginOptions& options, const Collective& collective)
