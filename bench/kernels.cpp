@@ -38,7 +38,7 @@ void report_steps(std::string_view name, const Job& job, std::size_t count, doub
                   std::string_view unit) {
   Loaded loaded(job);
   const std::vector<std::size_t> equations =
-      Sampler(loaded.problem.shard->group_ends(), Random(0, Purpose::sampling))
+      Sampler(loaded.problem.shard->groups(), Random(0, Purpose::sampling))
           .draw(Order::shuffle, 0, count);
   report(name, amount * static_cast<double>(count), unit, [&] {
     Stepper stepper({.max_step = 1e-6}, {}, Random(0, Purpose::theta), 0);

@@ -28,6 +28,11 @@ if ((restarts == 0)) && [[ ! -e $notes/status ]]; then touch "$notes/fresh"; fi
 if [[ -n $(recorded first_step) ]]; then rm -f "$notes/fresh"; fi
 options=()
 for option in "$@"; do
+  if [[ $option == --status-file* ]]; then
+    echo "$job: this script needs --status-file for itself; leave it out" >&2
+    rm -rf "$notes"
+    exit 2
+  fi
   if [[ $option != --fresh || -e $notes/fresh ]]; then options+=("$option"); fi
 done
 
@@ -42,13 +47,13 @@ mpirun "${recovery[@]}" "${PSGD_MPI:-psgd_mpi}" --status-file "$notes/status" "$
 launcher=$!
 ticks_since_exit=0
 while kill -0 "$launcher" 2>/dev/null; do
-  # Until the server has reported, the signal would kill mpirun or a rank.
-  if $signalled && [[ -s $notes/status ]]; then
+  # Until all ranks are up, the signal would kill mpirun or a rank.
+  if $signalled && [[ -n $(recorded ranks) ]]; then
     signalled=false
     kill -USR1 "$launcher"
   fi
   # mpirun may wait for ever for a node that is lost.
-  if [[ -n $(recorded exit) ]]; then
+  if [[ -n $(recorded exit) ]] || { [[ $(recorded server) == "$HOSTNAME" ]] && [[ ! -e /proc/$(recorded pid) ]]; }; then
     case $((++ticks_since_exit)) in
       40) kill "$launcher" ;;
       60) kill -KILL "$launcher" ;;
@@ -84,7 +89,7 @@ status=$(recorded exit)
 if [[ ! -s $notes/status ]]; then
   finish $((launcher_status == 0 ? 3 : launcher_status)) "psgd_mpi did not start"
 fi
-if [[ -z $status ]]; then requeue_after_loss 3 "the server was lost"; fi
+if [[ -z $status ]]; then requeue_after_loss 3 "the server was lost, or a rank did not start"; fi
 reason=$(recorded stop_reason)
 if ((status != 75)) || [[ $reason == requested ]]; then finish "$status"; fi
 if [[ $reason == workers_lost ]]; then requeue_after_loss 75 "its workers were lost"; fi

@@ -18,7 +18,7 @@ void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::si
   if (setup.problem.doubt) say("warning: " + *setup.problem.doubt);
   const double workers = static_cast<double>(std::max<std::size_t>(2, ranks) - 1);
   const double iterate = claimed_count({description.unknowns, bytes_of(description.precision)});
-  const auto groups = static_cast<double>(setup.problem.shard->group_ends().size());
+  const auto groups = static_cast<double>(setup.problem.shard->groups().size());
   const double shard = (peak_memory_bytes() - program_bytes) / workers;
   const double own_part = iterate * std::ceil(groups / workers) / groups;
   const double copies = setup.plan->pace().server_copies + 2 * workers / std::max(1.0, groups);

@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "launch/launch.hpp"
+#include "mpi/launcher.hpp"
 #include "mpi/world.hpp"
 #include "signals.hpp"
 
@@ -13,24 +14,26 @@ Job JobArguments::read() const {
 
 ExitCode run_command(const RunArguments& arguments, const std::string& misuse) {
   catch_signals();
+  LaunchOptions options{arguments.folder, arguments.resume, arguments.fresh,
+                        arguments.quiet,  arguments.trace,  was_signalled};
   // The job comes first for its timeout. An error in it must wait until the ranks can agree on one.
   std::optional<Job> job;
   std::exception_ptr refusal;
   try {
+    if (is_first_process()) options.status = StatusFile(arguments.status_file);
     if (!misuse.empty()) throw input_error("{}; see psgd_mpi --help", misuse);
     job = arguments.job.read();
   } catch (const std::exception&) {
     refusal = std::current_exception();
   }
   World world(job ? timeout_of(*job) : Timeout{});
-  LaunchOptions options{arguments.folder, arguments.resume, arguments.fresh,
-                        arguments.quiet,  arguments.trace,  was_signalled};
+
   ExitCode code = ExitCode::finished;
   try {
     Runtime* const runtime = world.runtime(PSGD_VERSION);
+    options.status.add("ranks", runtime != nullptr ? runtime->ranks() : 1);
     code = launch(
         [&] {
-          if (world.is_first()) options.status = StatusFile::begin(arguments.status_file);
           if (refusal) std::rethrow_exception(refusal);
           return *job;
         },

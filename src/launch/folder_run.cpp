@@ -14,6 +14,9 @@ fs::path output_folder(const LaunchOptions& options, const Job& job) {
   return job.file().stem().string() + ".out";
 }
 
+/// The part of a summary that its checkpoint speaks of.
+Summary of_checkpoint(const Summary& summary) { return summary.value("pilot", summary); }
+
 }  // namespace
 
 FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog& catalog)
@@ -44,8 +47,9 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
 
 bool FolderRun::has_result() const {
   const auto summary = read_summary(folder_.summary());
-  return summary && summary->value("stop_reason", "") == stored_reason_ &&
-         number_at(*summary, "steps") == static_cast<double>(stored_steps_) &&
+  return summary && summary->value("has_result", true) &&
+         of_checkpoint(*summary).value("stop_reason", "") == stored_reason_ &&
+         number_at(of_checkpoint(*summary), "steps") == static_cast<double>(stored_steps_) &&
          fs::exists(folder_.result());
 }
 
@@ -84,7 +88,7 @@ void FolderRun::started(const Run& run) {
     } else {
       keeps_result_ = has_result();
     }
-    options_.status.add("first_step", run.state().done.steps);
+    options_.status.add("first_step", slabs_.steps_with(run.state().done.steps));
   }
   supervisor_.emplace(job_, options_, context_.catalog->figures(), run, folder_, writer_);
 }
@@ -98,7 +102,8 @@ void FolderRun::start_anew(const Run& run) {
 // Any other result stays until the next takes its place.
 void FolderRun::keep_later_result() {
   const auto summary = read_summary(folder_.summary());
-  if (!summary || number_at(*summary, "steps") <= static_cast<double>(stored_steps_)) return;
+  if (!summary || number_at(of_checkpoint(*summary), "steps") <= static_cast<double>(stored_steps_))
+    return;
   if (const auto aside = folder_.move_results_aside())
     say(fmt::format("a result from beyond this checkpoint was moved to {}", aside->string()));
 }
@@ -117,7 +122,12 @@ void FolderRun::regrouping(const Checkpoint& checkpoint) {
 
 void FolderRun::failed(const Run& run, const Error& error) {
   if (folder_.is_own()) return supervisor_->note_failure(run, error);
-  keep([&](RunFolder& folder) { folder.save_checkpoint(run.checkpoint()); });
+  keep([&](RunFolder& folder) {
+    folder.save_checkpoint(run.checkpoint());
+    Summary progress = run.progress();
+    progress["failure"] = error.what();
+    write_summary(folder.progress(), progress, folder.if_own());
+  });
 }
 
 void FolderRun::keep(const std::function<void(RunFolder&)>& write) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "launch/folder_slabs.hpp"
 #include "launch/launch.hpp"
 #include "launch/stop_requests.hpp"
 #include "launch/supervisor.hpp"
@@ -32,6 +33,7 @@ class FolderRun final : private Observer {
   void merged(const MergedUpdate& update, const Run& run) override {
     supervisor_->trace(update, run.state());
   }
+  SlabStore* slab_store() override { return &slabs_; }
   void stopped(const Run& run) override;
   void lost(const std::string& line) override { say("warning: " + line); }
   void regrouping(const Checkpoint& checkpoint) override;
@@ -51,6 +53,7 @@ class FolderRun final : private Observer {
   RunFolder folder_;
   CheckpointWriter writer_;
   StopRequests requests_;
+  FolderSlabs slabs_{folder_};
   /// None without a checkpoint, and empty if that is of a run that has not finished.
   std::optional<std::string> stored_reason_;
   std::uint64_t stored_steps_ = 0;

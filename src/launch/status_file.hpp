@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string_view>
 
 namespace psgd {
@@ -13,8 +15,9 @@ class StatusFile {
  public:
   /// It drops what is added.
   StatusFile() = default;
-  /// Clears the file. An empty path gives the default.
-  static StatusFile begin(const std::filesystem::path& path);
+  /// Clears the file, unless it is another kind of file or a live launch's. An empty path gives the
+  /// default.
+  explicit StatusFile(const std::filesystem::path& path);
 
   /// A line that cannot be written is left out, and so looks like a kill.
   void add(std::string_view key, const auto& value) const {
@@ -24,7 +27,7 @@ class StatusFile {
  private:
   void append(const std::string& line) const;
 
-  std::filesystem::path path_;
+  std::shared_ptr<std::FILE> file_;
 };
 
 }  // namespace psgd

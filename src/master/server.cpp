@@ -156,8 +156,10 @@ Outcome Server::conclude() {
   evaluating_ = {};
   Snapshot last = final_ ? *final_ : take_snapshot();
   complete(last, final_ ? &final_->total : algorithm_->measurement());
-  Outcome outcome{.metrics = monitor_.row_of(last), .workers = records_};
+  Outcome outcome{
+      .metrics = monitor_.row_of(last), .steps = state_.done.steps, .workers = records_};
   outcome.ending = algorithm_->ending();
+  outcome.lessons = algorithm_->lessons();
   outcome.history = monitor_.ending_with(outcome.metrics);
   if (monitor_.prefers_best(outcome.metrics)) {
     last.x = Payload(state_.best_x);
@@ -177,8 +179,7 @@ Outcome Server::conclude() {
   outcome.seconds = clock_.seconds();
   outcome.idle_seconds = pool_.idle_seconds();
   state_.seconds = seconds_at_launch_ + outcome.seconds;
-  for (std::size_t worker = 0; worker < records_.size(); ++worker)
-    outcome.workers[worker].usage = pool_.dismiss()[worker];
+
   return outcome;
 }
 

@@ -22,11 +22,13 @@ struct WorkerRecord {
 struct Outcome {
   Snapshot returned;
   Metrics metrics;
+  std::uint64_t steps = 0;  ///< that the run took
   double judged_residual = 0;
   /// The last iterate was worse than the start, which is returned in its place.
   bool returns_start = false;
   std::optional<Ending> ending;  ///< the algorithm's own
   Attachments attachments;       ///< the same
+  std::vector<double> lessons;   ///< the same
   History history;
   std::vector<WorkerRecord> workers;
   double seconds = 0;  ///< of this launch
@@ -48,7 +50,8 @@ class Server final : private Dispatcher {
          StateGroup saved, WorkerPool& pool, Hooks hooks);
 
   StopReason run();
-  /// Leaves the state as `run` did, so that a checkpoint of it goes on as an unbroken run would.
+  /// Leaves the workers in the pool, and the state as `run` did, so that a checkpoint of it goes on
+  /// as an unbroken run would.
   Outcome conclude();
 
   [[nodiscard]] StateGroup algorithm_state() const;

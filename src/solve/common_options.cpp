@@ -42,6 +42,7 @@ std::vector<Option> common_options(const CatalogNames& names) {
     {"parallel.threads", integer, {"all"}, {.low = 1, .high = 4096}, "(1)", "Workers as threads of one process; `all` takes one for each core. Under mpirun the rank count decides."},
     {"parallel.workers", integer, {}, {.low = 1, .high = 4096}, "(1, or the ranks less one)", "Workers simulated in a one-process run. Under mpirun the rank count decides."},
 
+    {"parallel.slab", integer, {}, {.low = 1, .high = 4096}, "(16, or fewer if memory or the number of workers calls for it)", "The slices that a worker takes at a time, of a stack that is solved in slabs."},
     {"parallel.timeout", duration | off, {}, {.low = 0.1}, "\"60s\"", "A worker that is silent for this long is lost, and the others take over its equations. A busy worker is not silent. `false` serves a debugger."},
 
     {"output.dir", text, {}, any, "(the job's name with `.out`, in the current directory)", "The output folder."},

@@ -104,6 +104,9 @@ void assign_noise(Choices& choices, Draft& draft, std::optional<double> simulate
                   root * job.number("noise.sigma").value_or(0) +
                   problem.data_norm * job.number("noise.relative").value_or(0);
   }
+  if (problem.stack && job.number("noise.delta"))
+    noise.delta *= std::sqrt(problem.stack->pilot_share());
+  if (problem.lessons) noise = {problem.lessons->sigma * root, problem.lessons->misfit_ratio};
   if (noise.delta > 0) {
     problem.noise = noise;
   } else if (job.flag("noise.estimate") == true && !misfit) {
@@ -111,7 +114,7 @@ void assign_noise(Choices& choices, Draft& draft, std::optional<double> simulate
   } else if (is_given || levels || simulated) {
     problem.noise_claim = Problem::Claim::exact;
   }
-  draft.tune(prior);
+  draft.tune(prior, collective);
   if (!problem.noise) return;
   problem.facts["delta"] = noise.delta;
   problem.facts["sigma"] = noise.delta / root;

@@ -30,16 +30,14 @@ ServerRun::ServerRun(const Job& job, const Setup& setup, Context& context, Worke
                     [this](const std::string& line) { observer_.note(line); }});
 }
 
-Result ServerRun::run() {
+Outcome ServerRun::run() {
   observer_.started(*this);
   try {
     reason_ = reason_named(state_.stop_reason);
     if (!reason_) reason_ = server_->run();
     if (!is_interruption(*reason_)) state_.stop_reason = name_of(*reason_);
     observer_.stopped(*this);
-    const Outcome outcome = server_->conclude();
-    return result_of(setup_, *reason_, outcome, progress(),
-                     context_.catalog->kind(job_.kind()).figures);
+    return server_->conclude();
   } catch (const std::exception&) {
     observer_.failed(*this, current_error());
     throw;
@@ -49,6 +47,10 @@ Result ServerRun::run() {
 Summary ServerRun::progress() const {
   Summary summary = facts_;
   add_progress(summary, state_, setup_.settings);
+  if (const auto& stack = setup_.problem.stack) {
+    set_number(summary, "epochs", settings().epochs_in(state_.done.steps) * stack->pilot_share());
+    summary["pilot"] = {{"slices", stack->pilot}, {"steps", state_.done.steps}};
+  }
   Facts own;
   server_->describe(own);
   add_facts(summary, own);

@@ -13,13 +13,16 @@ class ServerRun final : public Run {
   ServerRun(const Job& job, const Setup& setup, Context& context, WorkerPool& pool, Summary facts);
 
   /// Throws WorkersLost, after which `checkpoint` still holds.
-  Result run();
+  Outcome run();
   /// Why it stopped stepping, if it has.
   [[nodiscard]] std::optional<StopReason> reason() const { return reason_; }
 
   [[nodiscard]] const RunState& state() const override { return state_; }
   [[nodiscard]] const Settings& settings() const override { return setup_.settings; }
   [[nodiscard]] std::optional<double> forecast() const override { return server_->forecast(); }
+  [[nodiscard]] std::optional<StopReason> interruption() const override {
+    return reason_ && is_interruption(*reason_) ? reason_ : std::nullopt;
+  }
   [[nodiscard]] Summary progress() const override;
   [[nodiscard]] Checkpoint checkpoint() const override;
 

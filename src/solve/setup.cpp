@@ -36,12 +36,14 @@ void note_dialects(const Job& job, Problem& problem) {
   }
 }
 
+using Load = decltype(Kind::load);
+
 std::unique_ptr<Draft> load_under(const Prior* prior, Choices& choices, Collective& collective,
-                                  const Catalog& catalog) {
+                                  const Load& load) {
   const Job& job = choices.job;
-  auto draft = catalog.kind(job.kind()).load(choices, collective);
+  auto draft = load(choices, collective);
   Problem& problem = draft->problem;
-  if (collective.is_root) note_dialects(job, problem);
+  if (collective.is_root && !problem.lessons) note_dialects(job, problem);
   if (job.given("problem.truth") && (collective.is_root || job.given("simulate")))
     problem.truth = read_truth(job, draft->description);
   const auto simulated = job.given("simulate")
@@ -66,7 +68,8 @@ std::unique_ptr<Draft> load_under(const Prior* prior, Choices& choices, Collecti
 
 std::unique_ptr<Draft> load_equations(Choices& choices, Collective& collective,
                                       const Catalog& catalog) {
-  return load_under(choose_prior(choices, catalog), choices, collective, catalog);
+  return load_under(choose_prior(choices, catalog), choices, collective,
+                    catalog.kind(choices.job.kind()).load);
 }
 
 std::unique_ptr<Draft> load_for_preview(Choices& choices, Collective& collective,
@@ -84,11 +87,14 @@ std::unique_ptr<Draft> load_for_preview(Choices& choices, Collective& collective
   return draft;
 }
 
-Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
+namespace {
+
+Setup set_up_with(const Load& load, const Job& job, Collective& collective,
+                  const Catalog& catalog) {
   Choices choices(job);
   if (!job.given("parallel.threads")) choices.count("parallel.workers", collective.share.count);
   const Prior* prior = choose_prior(choices, catalog);
-  Setup setup{.problem = std::move(load_under(prior, choices, collective, catalog)->problem)};
+  Setup setup{.problem = std::move(load_under(prior, choices, collective, load)->problem)};
   Problem& problem = setup.problem;
   Settings& settings = setup.settings;
   settings.shard_sizes =
@@ -118,7 +124,43 @@ Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
   const Defaults& defaults = problem.defaults;
   if (!settings.history_every || (defaults.stops_early && *settings.history_every > 1))
     settings.history_every = defaults.history_every;
+  if (problem.stack) {
+    // A quarter is left for the pilot, the server and the system.
+    const double fitting = 0.75 * memory_of_a_worker() / problem.stack->bytes_an_image;
+    const double least = -collective.max(collective.share.is_server() ? -infinity : -fitting);
+    setup.tallest_slab = static_cast<std::size_t>(
+        std::clamp(least, 1.0, static_cast<double>(problem.stack->tallest_slab)));
+  }
   setup.resolved = choices.resolved();
+  return setup;
+}
+
+}  // namespace
+
+Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
+  return set_up_with(catalog.kind(job.kind()).load, job, collective, catalog);
+}
+
+Setup set_up_slab(const Job& job, const Setup& pilot, const std::vector<std::size_t>& images,
+                  const Lessons& lessons, const Catalog& catalog) {
+  Values kept = pilot.resolved;
+  std::erase_if(kept, [](const auto& entry) { return entry.first.starts_with("parallel."); });
+  const Load load = [&](Choices& choices, Collective& alone) {
+    auto draft = pilot.problem.stack->load(images, choices, alone);
+    draft->problem.lessons = lessons;
+    return draft;
+  };
+  Setup setup;
+  run_alone([&](Collective& alone) {
+    setup = set_up_with(load, job.with_defaults(kept), alone, catalog);
+  });
+  if (setup.plan->pace().ends_itself) return setup;
+  // Stopping early is all that regularises it, so each slab must stop where the pilot did.
+  Settings& settings = setup.settings;
+  settings.stop = {.budget = static_cast<std::uint64_t>(
+                       std::round(lessons.epochs * static_cast<double>(settings.epoch_steps))),
+                   .goal = settings.stop.goal};
+  settings.history_every = 1e9;
   return setup;
 }
 

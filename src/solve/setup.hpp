@@ -12,11 +12,17 @@ struct Setup {
   std::string method;
   std::unique_ptr<Plan> plan;
   Settings settings;
+  /// Of a stack in slabs: the most images that each worker has the memory for, and gains by.
+  std::size_t tallest_slab = 0;
   Values resolved;  ///< the job with every default filled in
 };
 
 /// Loads this rank's shard and settles every default.
 Setup set_up(const Job& job, Collective& collective, const Catalog& catalog = Catalog::standard());
+
+/// For some images of the pilot's stack, on one worker.
+Setup set_up_slab(const Job& job, const Setup& pilot, const std::vector<std::size_t>& images,
+                  const Lessons& lessons, const Catalog& catalog);
 
 /// The same for a single worker that holds all equations.
 Setup set_up_alone(const Job& job, const Catalog& catalog = Catalog::standard());

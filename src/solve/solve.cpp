@@ -8,6 +8,9 @@
 #include "solve/fingerprint.hpp"
 #include "solve/resume.hpp"
 #include "solve/server_run.hpp"
+#include "solve/slab_result.hpp"
+#include "solve/slab_run.hpp"
+#include "solve/slab_worker.hpp"
 #include "solve/summarise.hpp"
 #include "worker/worker.hpp"
 
@@ -61,6 +64,7 @@ std::vector<Handler> load(const Job& job, Context& context, Members& members) {
     const Setup& setup = members.setups.at(collective.share.index);
     Worker& worker = members.workers.emplace_back(setup.problem, *setup.plan,
                                                   collective.share.index, collective.rank);
+    worker.take_slab = SlabWorker(job, setup, *context.catalog);
     handlers[collective.share.index - members.setups.begin()->first] =
         std::bind_front(&Worker::handle, &worker);
   });
@@ -110,19 +114,64 @@ class Attempts {
     }
     const auto transport = runtime_.connect(std::move(handlers));
     if (!transport) return;
-    const Setup& setup = members.setups.at(*members.root);
+    Setup& setup = members.setups.at(*members.root);
     WorkerPool pool(*transport, setup.settings.workers());  // from here on, an error ends them too
     introduce(setup);
     ServerRun run(job_, setup, context_, pool, facts_of(setup));
-    try {
-      result_ = run.run();
-    } catch (const WorkersLost&) {
-      progress_ = run.progress();
-      context_.resume = run.checkpoint();
-      if (run.reason() && is_interruption(*run.reason())) interruption_ = run.reason();
-      has_new_state_ = true;
-      throw;
+    Outcome outcome = surviving(run, [&] { return run.run(); });
+    if (setup.problem.stack) return solve_slabs(setup, run, pool, std::move(outcome));
+    result_ = dismiss(setup, *run.reason(), pool, outcome, run.progress());
+  }
+
+  /// Keeps what the next attempt needs, if `action` is cut short by a loss.
+  template <class Action>
+  std::invoke_result_t<Action> surviving(const Run& run, const Action& action) try {
+    return action();
+  } catch (const WorkersLost&) {
+    progress_ = run.progress();
+    context_.resume = run.checkpoint();
+    interruption_ = run.interruption();
+    has_new_state_ = true;
+    throw;
+  }
+
+  Result dismiss(const Setup& setup, StopReason reason, WorkerPool& pool, Outcome& outcome,
+                 const Summary& progress) const {
+    for (std::size_t worker = 0; worker < outcome.workers.size(); ++worker)
+      outcome.workers[worker].usage = pool.dismiss()[worker];
+    return result_of(setup, reason, outcome, progress, context_.catalog->kind(job_.kind()).figures);
+  }
+
+  void solve_slabs(Setup& setup, const ServerRun& pilot, WorkerPool& pool, Outcome outcome) {
+    const auto end_early = [&](StopReason reason, const std::string& why, const Summary& progress) {
+      result_.reason = reason;
+      result_.summary = summary_without_result(reason, why, progress);
+    };
+    if (const auto reason = pilot.interruption())
+      return end_early(*reason, "no slab is begun yet", pilot.progress());
+    SlabStore& store = observer_.slab_store() != nullptr ? *observer_.slab_store() : *slabs_;
+    SlabRun slabs(job_, setup, pilot, observer_, pool, store);
+    if (const auto reason = surviving(slabs, [&] { return slabs.run(outcome); })) {
+      const Summary progress = slabs.progress();
+      return end_early(*reason,
+                       fmt::format("{} of {} slices are done", progress.value("slices_done", 0),
+                                   setup.problem.stack->images),
+                       progress);
     }
+    const StopReason judged_as = widen_to_stack(setup, outcome, *pilot.reason(), slabs.records());
+    Summary progress = slabs.progress();
+    progress.update(run_facts(job_, setup, runtime_.ranks()), true);
+    progress["pilot"]["stop_reason"] = name_of(*pilot.reason());
+    result_ = dismiss(setup, judged_as, pool, outcome, progress);
+    const std::size_t pixels = result_.x.values.size / result_.shape.front();
+    result_.shape.front() = setup.problem.stack->images;
+    result_.stored_slice = reader_of(slabs.records(), store);
+    Vector all(result_.x.values.precision,
+               &store == slabs_.get() ? element_count(result_.shape) : 0);
+    for (std::size_t first = 0; first < all.size(); first += pixels)
+      copy(result_.slice(first / pixels), all[{first, first + pixels}]);
+    if (!all.empty()) result_.stored_slice = nullptr;
+    result_.x = Payload(std::move(all));
   }
 
   void introduce(const Setup& setup) {
@@ -131,6 +180,10 @@ class Attempts {
                                problem.description().equations, problem.description().unknowns,
                                setup.method, runtime_.describe(), instruction_set_name()));
     if (progress_) return;
+    if (problem.stack)
+      observer_.note(
+          fmt::format("these are a pilot of {} of the {} slices, which settles how all are solved",
+                      problem.stack->pilot.size(), problem.stack->images));
     for (const std::string& line : problem.notes) observer_.note(line);
     for (const std::string& line : problem.warnings) observer_.note("warning: " + line);
     if (problem.doubt) observer_.note("warning: " + *problem.doubt);
@@ -169,6 +222,7 @@ class Attempts {
   Observer& observer_;
   const double earlier_seconds_;
   Result result_;
+  std::unique_ptr<SlabStore> slabs_ = slabs_in_memory();
 
   // Only the server learns of these.
   std::size_t lost_ = 0;

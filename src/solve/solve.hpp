@@ -5,6 +5,7 @@
 #include "report/run_record.hpp"
 #include "run/checkpoint.hpp"
 #include "solve/catalog.hpp"
+#include "solve/slab_store.hpp"
 
 namespace psgd {
 
@@ -16,6 +17,8 @@ class Run {
   [[nodiscard]] virtual const Settings& settings() const = 0;
   /// The steps that are likely to be left.
   [[nodiscard]] virtual std::optional<double> forecast() const = 0;
+  /// What has stopped it from outside, if anything has.
+  [[nodiscard]] virtual std::optional<StopReason> interruption() const { return std::nullopt; }
   /// The summary so far.
   [[nodiscard]] virtual Summary progress() const = 0;
   /// A copy from which `solve` can go on.
@@ -30,8 +33,8 @@ class Observer {
 
   /// A line for the user: what was loaded, found or chosen.
   virtual void note(const std::string& /*line*/) {}
-  /// Before the first step, and again after each loss of workers. A state that has a `stop_reason`
-  /// already will take none.
+  /// Before the first step, and again after each loss of workers and before a stack's slabs. A
+  /// state that has a `stop_reason` already will take none.
   virtual void started(const Run& /*run*/) {}
   /// Called often, at moments from which the run could resume. A reason interrupts it.
   virtual std::optional<StopReason> tick(const Run& /*run*/) { return std::nullopt; }
@@ -42,6 +45,8 @@ class Observer {
   /// The `Run` is gone after a loss, and the survivors are to go on from this.
   virtual void regrouping(const Checkpoint& /*checkpoint*/) {}
   virtual void merged(const MergedUpdate& /*update*/, const Run& /*run*/) {}
+  /// Where the finished slabs of a stack are to wait; null for memory.
+  virtual SlabStore* slab_store() { return nullptr; }
   /// After the last step, and before the result is evaluated.
   virtual void stopped(const Run& /*run*/) {}
   /// `solve` throws the error next.

@@ -77,6 +77,12 @@ Summary run_facts(const Job& job, const Setup& setup, std::size_t ranks) {
   if (setup.settings.stop.goal) facts["goal"] = *setup.settings.stop.goal;
   if (!setup.problem.warnings.empty()) facts["warnings"] = setup.problem.warnings;
   add_facts(facts, setup.problem.facts);
+  if (const auto& stack = setup.problem.stack) {
+    for (const char* key : {"equations", "unknowns", "epoch_steps"})
+      facts[key] = facts[key].get<std::uint64_t>() / stack->pilot.size() * stack->images;
+    facts["shape"][0] = stack->images;
+    if (description.frame) facts["unknown_shape"][0] = stack->images;
+  }
   return facts;
 }
 

@@ -4,7 +4,8 @@
 
 namespace psgd {
 
-Worker::Worker(const Problem& problem, const Plan& plan, std::size_t index, std::size_t rank)
+Worker::Worker(const Problem& problem, const Plan& plan, std::size_t index,
+               std::optional<std::size_t> rank)
     : plan_(plan),
       rank_(rank),
       workspace_{problem, index, problem.shard->evaluator(), problem.shard->footprint(),
@@ -33,6 +34,7 @@ void Worker::handle(const Message& message, Outbox& outbox) {
 void Worker::work(const Message& message, Outbox& outbox) {
   if (const auto* task = std::get_if<Task>(&message.header))
     return runner_->run(*task, message.payload, outbox);
+  if (const auto* slab = std::get_if<SlabTask>(&message.header)) return take_slab(*slab, outbox);
   if (std::holds_alternative<Start>(message.header))
     return outbox.send({Ready{workspace_.footprint}});
   Evaluator& evaluator = *workspace_.evaluator;
@@ -51,7 +53,8 @@ void Worker::work(const Message& message, Outbox& outbox) {
 
 void Worker::fail(const Error& error, Outbox& outbox) {
   failed_ = true;
-  outbox.send({Failure{error.code, fmt::format("rank {}: {}", rank_, error.what())}});
+  outbox.send({Failure{error.code,
+                       rank_ ? fmt::format("rank {}: {}", *rank_, error.what()) : error.what()}});
 }
 
 }  // namespace psgd

@@ -7,7 +7,10 @@ namespace psgd {
 /// Answers the server's messages from one shard of the equations.
 class Worker {
  public:
-  Worker(const Problem& problem, const Plan& plan, std::size_t index, std::size_t rank);
+  Worker(const Problem& problem, const Plan& plan, std::size_t index,
+         std::optional<std::size_t> rank);
+  /// For the images of a stack that are not in its shard.
+  std::function<void(const SlabTask&, Outbox&)> take_slab;
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
@@ -19,7 +22,7 @@ class Worker {
   void fail(const Error& error, Outbox& outbox);
 
   const Plan& plan_;
-  std::size_t rank_;
+  std::optional<std::size_t> rank_;  ///< none within another worker, which names its own
   Workspace workspace_;
   std::unique_ptr<TaskRunner> runner_;
   double busy_seconds_ = 0;

@@ -81,7 +81,7 @@ def test_the_script_starts_fresh_again_if_the_first_launch_never_began(lab, slur
     job = lab.write_job(plugin("faulty", fault="slow_open"))
     slurm.start(job, "out", "--fresh")
     wait_until(lambda: 0 in ranks_under(slurm.script.pid))
-    wait_until((lab / ".psgd_mpi.job5/status").read_text)
+    wait_until(lambda: "ranks" in (lab / ".psgd_mpi.job5/status").read_text())
     os.kill(ranks_under(slurm.script.pid)[0], signal.SIGKILL)
     assert slurm.end() == (75, True), slurm.text
     assert slurm.start(job, "out", "--fresh").end() == (0, False), slurm.text

@@ -52,7 +52,7 @@ inline void expect_adjoint(Evaluator& evaluator, View x, double h, double tolera
 inline void expect_fused_like_generic(const Loaded& loaded, const StepRule& rule, Bounds bounds,
                                       double tolerance) {
   const std::vector<std::size_t> equations =
-      Sampler(loaded.problem.shard->group_ends(), Random(1, Purpose::sampling))
+      Sampler(loaded.problem.shard->groups(), Random(1, Purpose::sampling))
           .draw(Order::shuffle, 0, 24);
   const Vector& start = loaded.start;
   Vector fused = start;

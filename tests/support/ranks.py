@@ -62,7 +62,7 @@ class Launch:
             self.launcher = lab.start(
                 *command[1:], *words, program=command[0], stdout=log, stdin=subprocess.DEVNULL
             )
-        self.wait_for(lambda: self.status)
+        self.wait_for(lambda: "ranks" in self.status)
         self.ranks = ranks_under(self.launcher.pid)
 
     @property

@@ -25,7 +25,7 @@ TEST(Projector, MatchesTheClosedFormOfOffCentreEllipses) {
   const std::vector<Ellipse> ellipses{{1, 0.4, 0.2, 0.3, 0.35, 25},
                                       {0.5, 0.15, 0.3, -0.45, 0.1, -10}};
   const std::vector<double> image = rasterise(ellipses, 200, 200);
-  // Parallel; a narrow fan; a fan too wide for the vector kernels.
+  // Parallel; a narrow fan; a wide one.
   for (const double source : {0.0, 6.0, 1.8}) {
     const Geometry geometry{{0, 0.5, 0.8, 1.6, 2.4, 3.3, 4.2, 5.5},
                             190,
@@ -37,7 +37,7 @@ TEST(Projector, MatchesTheClosedFormOfOffCentreEllipses) {
                             1.5 * source};
     on_each_target([&] {
       Projector projector(geometry, Precision::f32);
-      EXPECT_EQ(projector.is_vectorised(), source != 1.8);
+      EXPECT_EQ(projector.is_narrow(), source != 1.8);
       projector.load(converted(view_of(image), Precision::f32));
       for (std::size_t view = 0; view < geometry.angles.size(); ++view) {
         const std::complex<double> across = std::polar(1.0, geometry.angles[view]);

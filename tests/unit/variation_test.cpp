@@ -140,7 +140,7 @@ TEST(ProximalStep, ClosesTheDualityGapInOneToThreeDimensionsAndInColour) {
 
 /// Runs a search in which each candidate has the given quality.
 Candidate outcome(const std::function<Quality(const Candidate&)>& quality_of) {
-  const PenalisedFit fit{.grid = Grid({.shape = {8, 8}}, 1)};
+  const PenalisedFit fit{.grid = Grid({.shape = {8, 8}}, {})};
   const Scales scales{.noise = 1, .known_noise = 1, .cautious_weight = 1, .tie = 0.004};
   Search search(fit, scales);
   while (const auto next = search.next()) search.trials.push_back({*next, quality_of(*next)});

@@ -94,6 +94,7 @@ class RelayRunner final : public TaskRunner, private Outbox {
   }
   void after_steps(std::size_t steps) override { outbox_->after_steps(steps); }
   void after_sweep(std::size_t equations) override { outbox_->after_sweep(equations); }
+  bool is_called_off() override { return outbox_->is_called_off(); }
 
   Workspace& workspace_;
   const std::vector<StagePlan>& stages_;

@@ -29,7 +29,7 @@ RowRunner::RowRunner(Workspace& workspace, const RowOptions& options)
     : workspace_(workspace),
       shard_(*workspace.problem.shard),
       options_(options),
-      sampler_(shard_.group_ends(), Random(options.seed, Purpose::sampling, workspace.index)) {}
+      sampler_(shard_.groups(), Random(options.seed, Purpose::sampling, workspace.index)) {}
 
 void RowRunner::run(const Task& task, const Payload& payload, Outbox& outbox) {
   const auto order = decode<RowTask>(task.body);

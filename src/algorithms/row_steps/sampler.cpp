@@ -31,14 +31,19 @@ void Sampler::set_weights(std::vector<double> weights) {
 void Sampler::shuffle(std::uint64_t first, std::vector<std::size_t>& drawn) const {
   // Far from the counters of single draws.
   constexpr std::uint64_t shuffles = std::uint64_t{1} << 61U;
-  const std::size_t size = group_ends_.back();
+  const std::size_t size = groups_.back().end;
   for (std::size_t k = 0; k < drawn.size();) {
     const std::size_t position = (first + k) % size;
-    const auto end = std::ranges::upper_bound(group_ends_, position);
-    const std::size_t begin = end == group_ends_.begin() ? 0 : *(end - 1);
-    const Permutation order(*end - begin, random_, shuffles + first + k - (position - begin));
-    const std::span run = std::span(drawn).subspan(k, std::min(*end - position, drawn.size() - k));
-    order.fill(position - begin, run);
+    const auto group = std::ranges::upper_bound(groups_, position, {}, &Group::end);
+    const std::size_t begin = group == groups_.begin() ? 0 : (group - 1)->end;
+    const std::size_t length = (group->end - begin) / group->abreast;
+    const Permutation order(length, random_, shuffles + first + k - (position - begin));
+    const std::span run =
+        std::span(drawn).subspan(k, std::min(group->end - position, drawn.size() - k));
+    if (group->abreast == 1) order.fill(position - begin, run);
+    for (std::size_t j = 0, turn = position - begin; group->abreast > 1 && j < run.size();
+         ++j, ++turn)
+      run[j] = turn % group->abreast * length + order(turn / group->abreast);
     for (std::size_t& equation : run) equation += begin;
     k += run.size();
   }
@@ -57,7 +62,7 @@ void Sampler::redirect_by_norm(std::uint64_t first, std::vector<std::size_t>& dr
 }
 
 std::vector<std::size_t> Sampler::draw(Order order, std::uint64_t first, std::size_t count) const {
-  const std::size_t size = group_ends_.back();
+  const std::size_t size = groups_.back().end;
   std::vector<std::size_t> drawn(size == 0 ? 0 : count);
   switch (order) {
     case Order::cyclic:

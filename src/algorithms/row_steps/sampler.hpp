@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "problem/shard.hpp"
 
 namespace psgd {
 
@@ -12,9 +13,7 @@ enum class Order : std::uint8_t { uniform, shuffle, cyclic, norm };
 /// The equations of one shard in the order of their draws, as a function of the draw's number.
 class Sampler {
  public:
-  /// `group_ends` divides the shard into runs that a shuffle keeps together; the last is its size.
-  Sampler(std::vector<std::size_t> group_ends, Random random)
-      : group_ends_(std::move(group_ends)), random_(random) {}
+  Sampler(std::vector<Group> groups, Random random) : groups_(std::move(groups)), random_(random) {}
 
   /// Must precede any draw by norm.
   void set_weights(std::vector<double> weights);
@@ -32,7 +31,7 @@ class Sampler {
   void shuffle(std::uint64_t first, std::vector<std::size_t>& drawn) const;
   void redirect_by_norm(std::uint64_t first, std::vector<std::size_t>& drawn) const;
 
-  std::vector<std::size_t> group_ends_;
+  std::vector<Group> groups_;
   Random random_;
   std::vector<Cell> cells_;
 };

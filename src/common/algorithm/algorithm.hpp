@@ -112,6 +112,8 @@ class Algorithm {
   /// Add to the run's summary, and to its result.
   virtual void describe(Facts& /*facts*/) const {}
   virtual void attach(Attachments& /*attachments*/) const {}
+  /// If this run is a pilot, its plan finds them in the `Lessons` of each slab.
+  [[nodiscard]] virtual std::vector<double> lessons() const { return {}; }
 
  protected:
   const Problem& problem_;

@@ -25,6 +25,8 @@ struct Pace {
   bool estimates_noise = false;
   /// Of the iterate, at the server's peak: x, a snapshot and a checkpoint, and its own.
   double server_copies = 3;
+  /// Those of its attachments that have a row for each image.
+  std::vector<std::string> arrays_by_image;
   std::string divergence_remedy = "check the model with psgd_mpi check";
 };
 

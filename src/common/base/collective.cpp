@@ -138,6 +138,13 @@ double Collective::max(double value) {
   return value;
 }
 
+void run_alone(const std::function<void(Collective&)>& work) {
+  Meeting meeting;
+  meeting.collecting.resize(1);
+  LocalCollective alone({0, 1}, meeting);
+  work(alone);
+}
+
 void run_local_collective(std::size_t workers, const std::function<void(Collective&)>& work) {
   Meeting meeting;
   meeting.collecting.resize(workers);

@@ -90,6 +90,9 @@ class Fewer final : public Collective {
   Collective& all_;
 };
 
+/// For a worker that loads something by itself, while its neighbours may do so too.
+void run_alone(const std::function<void(Collective&)>& work);
+
 /// Runs `work` once for each of `workers` members of a collective within this process, one at a
 /// time.
 void run_local_collective(std::size_t workers, const std::function<void(Collective&)>& work);

@@ -84,6 +84,12 @@ std::string memory_pool() {
 
 void set_workers_in_memory(WorkersInMemory workers) { workers_in_memory = workers; }
 
+double memory_of_a_worker() {
+  return std::min(
+      own_limit().bytes / static_cast<double>(std::max<std::size_t>(1, workers_in_memory.on_node)),
+      address_space() / static_cast<double>(workers_in_memory.in_process));
+}
+
 void require_memory(MemoryNeed need, std::string_view what) {
   static const double space = address_space();
   const auto for_workers = [&](std::size_t count) {

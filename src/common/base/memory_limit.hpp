@@ -26,6 +26,9 @@ struct WorkersInMemory {
 /// For what this thread loads next.
 void set_workers_in_memory(WorkersInMemory workers);
 
+/// The share of each of those in the limit.
+double memory_of_a_worker();
+
 struct MemoryNeed {
   double once = 0;
   double each_worker = 0;

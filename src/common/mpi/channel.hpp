@@ -35,6 +35,7 @@ class Channel {
   /// The ranks whose beats have come since the last call.
   std::vector<std::size_t> take_beats() { return std::exchange(beats_, {}); }
 
+  [[nodiscard]] bool is_receiving() const { return !incoming_.empty(); }
   /// Whether something is on its way to a rank that is not lost.
   [[nodiscard]] bool is_sending() const;
   /// Before MPI ends. The channel must outlive that, as it holds what lost ranks never took.

@@ -26,6 +26,10 @@ Recovery launcher_recovery() {
   return is_on("OMPI_MCA_orte_enable_recovery") ? Recovery::total : Recovery::none;
 }
 
+bool is_first_process() {
+  return number_in("PMIX_RANK") == 0 && as_one_of_several().value_or(Copy{}).index == 0;
+}
+
 std::optional<Copy> as_one_of_several() {
   struct Names {
     const char* launcher;

@@ -24,6 +24,9 @@ struct Copy {
   std::size_t count = 1;
 };
 
+/// Before MPI has started: whether this process will be the server, or the first lone copy.
+bool is_first_process();
+
 /// None if the launcher, if any, started only this one.
 std::optional<Copy> as_one_of_several();
 

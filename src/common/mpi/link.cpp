@@ -1,6 +1,7 @@
 #include "mpi/link.hpp"
 
 #include "mpi/backoff.hpp"
+#include "mpi/launcher.hpp"
 
 namespace psgd {
 
@@ -60,6 +61,11 @@ double Link::tick(double seconds) {
   }
   if (rank_ != 0 && watch_.worst() == Health::lost) {
     if (!beats_) exit_at_once(ExitCode::finished, "");
+    // mpirun would wait for a frozen one, and nobody is left to tell which that is.
+    for (std::size_t other = 1; other < processes_.size() && launcher_recovery() != Recovery::none;
+         ++other) {
+      if (other != rank_) static_cast<void>(processes_[other].kill());
+    }
     exit_with(fmt::format("the server on {} is lost, as {}", processes_[0].host,
                           watch_.losses().front().cause));
   }
@@ -78,9 +84,10 @@ void Link::send(std::size_t rank, Message message) {
   channel_.send(rank, std::move(message));
 }
 
-void Link::progress() {
+bool Link::progress() {
   const auto lock = enter();
   advance();
+  return channel_.is_receiving();
 }
 
 std::optional<std::pair<std::size_t, Message>> Link::poll() {

@@ -19,7 +19,8 @@ class Link {
   Link(std::size_t rank, const std::vector<Process>& processes, Timeout timeout);
 
   void send(std::size_t rank, Message message);
-  void progress();
+  /// Returns whether a message has begun to arrive.
+  bool progress();
   /// Never waits.
   std::optional<std::pair<std::size_t, Message>> poll();
 

@@ -39,6 +39,7 @@ class WorkerRank final : public Ranks, private Outbox {
  private:
   void send(Message message) override { link_.send(0, std::move(message)); }
   void after_steps(std::size_t /*steps*/) override { link_.progress(); }
+  bool is_called_off() override { return link_.progress(); }
 
   Message next_message() {
     for (const Backoff backoff;; backoff.pause()) {

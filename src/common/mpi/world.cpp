@@ -88,9 +88,7 @@ World::World(Timeout timeout) : timeout_(timeout), started_(has_mpi_launcher()) 
 
 World::~World() = default;
 
-bool World::is_first() const {
-  return size_ > 1 ? rank_ == 0 : as_one_of_several().value_or(Copy{}).index == 0;
-}
+bool World::is_first() const { return size_ > 1 ? rank_ == 0 : is_first_process(); }
 
 Runtime* World::runtime(const std::string& release) {
   if (const auto copy = size_ == 1 ? as_one_of_several() : std::nullopt) {

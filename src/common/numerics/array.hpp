@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -48,5 +49,8 @@ struct Attachments {
   std::map<std::string, Array> arrays;
   std::map<std::string, std::vector<std::string>> words;
 };
+
+/// Gives an array that may be too large to hold, one index of its first axis at a time.
+using SliceReader = std::function<Vector(std::size_t)>;
 
 }  // namespace psgd

@@ -38,16 +38,22 @@ HWY_INLINE void for_each_vector(std::size_t size, const Body& body) {
   for (; k < size; ++k) body(hn::CappedTag<Real, 1>(), k);
 }
 
-/// 4 × 4 values whose rows are aligned, held in registers where those fit them.
+template <class Real>
+HWY_INLINE std::array<Real*, 4> four_rows(Real* first, std::size_t stride) {
+  return {first, first + stride, first + 2 * stride, first + 3 * stride};
+}
+
+/// 4 × 4 values, held in registers where those fit them.
 template <class Real>
 class Block {
  public:
-  HWY_INLINE Block(const Real* from, std::size_t stride) {
-    for (std::size_t row = 0; row < 4; ++row)
-      std::copy_n(from + row * stride, 4, rows_[row].data());
+  template <class Rows>
+  HWY_INLINE explicit Block(const Rows& from) {
+    for (std::size_t row = 0; row < 4; ++row) std::copy_n(from[row], 4, rows_[row].data());
   }
-  HWY_INLINE void store_transposed(Real* to, std::size_t stride) const {
-    for (std::size_t k = 0; k < 16; ++k) to[k / 4 * stride + k % 4] = rows_[k % 4][k / 4];
+  HWY_INLINE void store_transposed(const std::array<Real*, 4>& to, bool adds = false) const {
+    for (std::size_t k = 0; k < 16; ++k)
+      to[k / 4][k % 4] = rows_[k % 4][k / 4] + (adds ? to[k / 4][k % 4] : 0);
   }
 
  private:
@@ -60,17 +66,19 @@ class Block<float> {
   using D = hn::Full128<float>;
 
  public:
-  HWY_INLINE Block(const float* from, std::size_t stride)
-      : rows_{hn::Load(D(), from), hn::Load(D(), from + stride), hn::Load(D(), from + 2 * stride),
-              hn::Load(D(), from + 3 * stride)} {}
-  HWY_INLINE void store_transposed(float* to, std::size_t stride) const {
+  template <class Rows>
+  HWY_INLINE explicit Block(const Rows& from)
+      : rows_{hn::LoadU(D(), from[0]), hn::LoadU(D(), from[1]), hn::LoadU(D(), from[2]),
+              hn::LoadU(D(), from[3])} {}
+  HWY_INLINE void store_transposed(const std::array<float*, 4>& to, bool adds = false) const {
     auto rows = rows_;
     for (int round = 0; round < 2; ++round) {
       rows = {
           hn::InterleaveLower(D(), rows[0], rows[2]), hn::InterleaveUpper(D(), rows[0], rows[2]),
           hn::InterleaveLower(D(), rows[1], rows[3]), hn::InterleaveUpper(D(), rows[1], rows[3])};
     }
-    for (std::size_t row = 0; row < 4; ++row) hn::Store(rows[row], D(), to + row * stride);
+    for (std::size_t row = 0; row < 4; ++row)
+      hn::StoreU(adds ? hn::Add(rows[row], hn::LoadU(D(), to[row])) : rows[row], D(), to[row]);
   }
 
  private:

@@ -180,10 +180,10 @@ class Transformer {
     for (const std::size_t half : {0, 1}) {
       for (std::size_t column = 0; column < own_.axes[2].size; column += 4) {
         for (std::size_t line = 0; line < band; line += 4) {
-          Real* a = lines.re + half * lines.distance + line * own_.stride + column;
-          Real* b = turned.re + half * band + column * 2 * band + line;
-          back ? Block<Real>(b, 2 * band).store_transposed(a, own_.stride)
-               : Block<Real>(a, own_.stride).store_transposed(b, 2 * band);
+          const auto a = four_rows(lines.re + half * lines.distance + line * own_.stride + column,
+                                   own_.stride);
+          const auto b = four_rows(turned.re + half * band + column * 2 * band + line, 2 * band);
+          Block<Real>(back ? b : a).store_transposed(back ? a : b);
         }
       }
     }

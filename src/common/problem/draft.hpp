@@ -56,7 +56,7 @@ class Draft {
   virtual std::optional<Misfit> estimate_misfit(Collective& /*collective*/) { return std::nullopt; }
 
   /// The start and the norm of the noise are known, so defaults and weights may follow them.
-  virtual void tune(std::optional<PriorTraits> /*prior*/) {}
+  virtual void tune(std::optional<PriorTraits> /*prior*/, Collective& /*collective*/) {}
   /// Under a penalty: sets the problem's structure, and the weights of the values.
   virtual void prepare_for_penalty(Collective& /*collective*/) {}
   /// The trace of an equation's weights W over its used values.

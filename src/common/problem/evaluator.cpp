@@ -67,6 +67,15 @@ void Evaluator::add_all_adjoints(View x, std::span<const double> w, MutableView 
     add_adjoint(i, x, w.first(shard.values_in(i)), out);
 }
 
+std::optional<std::size_t> Evaluator::forward_all(View x, const Take& take) {
+  for (std::size_t i = 0; i < shard.size(); ++i) {
+    residual_.resize(shard.values_in(i));
+    if (!forward(i, x, residual_) || !std::isfinite(squared_norm(view_of(residual_)))) return i;
+    take(i, residual_);
+  }
+  return std::nullopt;
+}
+
 void Evaluator::respond_in_place(const Response& respond, std::size_t i, std::span<double> values) {
   if (shard.description.precision == Precision::f64) return respond(i, view_of(values));
   single_.assign(values.begin(), values.end());

@@ -29,6 +29,10 @@ class Evaluator {
   /// r ← W r, for a weighted data norm ⟨r, W r⟩.
   virtual void weigh(std::size_t /*i*/, std::span<double> /*r*/) {}
 
+  /// Calls `take(i, F_i(x))` for all equations, in any order. Returns one that cannot be evaluated.
+  using Take = std::function<void(std::size_t i, std::span<const double> values)>;
+  virtual std::optional<std::size_t> forward_all(View x, const Take& take);
+
   /// One step for each of `equations`, in place.
   virtual void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
                           Bounds bounds);
@@ -44,6 +48,12 @@ class Evaluator {
   /// cannot be evaluated.
   virtual std::size_t add_responses(std::span<const std::size_t> equations, View x,
                                     const Response& respond, MutableView out);
+  /// The same for several images, as `Structure::company` allows. What it adds for one of them must
+  /// not depend on the others, even by rounding.
+  virtual std::size_t add_responses_in_company(std::span<const std::size_t> equations, View x,
+                                               const Response& respond, MutableView out) {
+    return add_responses(equations, x, respond, out);
+  }
   /// The squared Frobenius norm of each F_i'(x); by default a random estimate.
   virtual std::vector<double> squared_norms(View x);
 

@@ -49,11 +49,44 @@ struct Noise {
 /// Entries of summary.json, by dotted key.
 using Facts = std::map<std::string, Scalar>;
 
+class Choices;
+class Draft;
+
+/// Images that are solved apart, and are too many to hold at once. The problem itself is a pilot of
+/// some of them, whose run settles how the others are solved, in slabs.
+struct Stack {
+  std::size_t images = 0;
+  std::vector<std::size_t> pilot;  ///< their numbers, rising
+  /// Loads others for one worker, each as it would be in the pilot.
+  std::function<std::unique_ptr<Draft>(const std::vector<std::size_t>&, Choices&, Collective&)>
+      load;
+  /// Of the facts, those that add up over the slabs, and those of which the largest counts.
+  std::vector<std::string> summed;
+  std::vector<std::string> largest;
+  std::size_t tallest_slab = 1;  ///< more images at once are no faster
+  double bytes_an_image = 0;     ///< while a worker solves it
+
+  [[nodiscard]] double pilot_share() const {
+    return static_cast<double>(pilot.size()) / static_cast<double>(images);
+  }
+};
+
+/// What a slab takes over from the run of its pilot.
+struct Lessons {
+  double sigma = 0;  ///< of the noise
+  double misfit_ratio = 1;
+  double epochs = 0;
+  std::vector<double> of_method;
+  void fields(auto&& each) { each(sigma, misfit_ratio, epochs, of_method); }
+};
+
 /// One rank's part of a problem: its shard, and the optional things around it.
 struct Problem {
   std::shared_ptr<const Shard> shard;
   Defaults defaults;
   Structure structure;
+  std::optional<Stack> stack;
+  std::optional<Lessons> lessons;  ///< for a slab
   /// The first iterate. One that is made from the data is known only to the root.
   std::function<Vector()> start;
   /// Null, or what is returned in place of the start by a run that gains nothing.

@@ -11,6 +11,13 @@ namespace psgd {
 
 class Evaluator;
 
+/// A run of equations that touch the same part of x, and that a shuffle keeps together.
+struct Group {
+  std::size_t end = 0;
+  /// It has so many equal runs, and steps on the k-th equation of all of them are cheapest at once.
+  std::size_t abreast = 1;
+};
+
 /// One worker's part of the equations F_i(x) = y_i, with their data. An index `i` is local to the
 /// shard, and the server's has no equations. Once loaded it is only seen as const and has no
 /// scratch, so threads may share it, each with an evaluator of its own.
@@ -37,8 +44,8 @@ class Shard {
 
   /// Appends the parts of x that the equations read or write; by default all of it.
   virtual void touched(std::span<const std::size_t> equations, std::vector<Range>& ranges) const;
-  /// The ends of runs of equations that touch the same part of x.
-  [[nodiscard]] virtual std::vector<std::size_t> group_ends() const { return {size()}; }
+  /// They follow each other, and have all equations.
+  [[nodiscard]] virtual std::vector<Group> groups() const { return {{size()}}; }
 
   /// Of all its equations.
   [[nodiscard]] std::size_t values() const;

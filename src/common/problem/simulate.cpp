@@ -19,17 +19,12 @@ double data_norm(const Shard& shard, Collective& collective) {
 
 void set_exact_data(Draft& draft, View truth) {
   const Shard& shard = *draft.problem.shard;
-  const auto evaluator = shard.evaluator();
-  for (std::size_t i = 0; i < shard.size(); ++i) {
-    std::vector<double> y(shard.values_in(i));
-    if (!evaluator->forward(i, truth, y) || !std::isfinite(squared_norm(view_of(y)))) {
-      throw input_error(
-          "equation {} (counted from 0) cannot be evaluated at the truth; choose another "
-          "problem.truth",
-          shard.id(i));
-    }
-    draft.set_data(i, y);
-  }
+  const auto failed = shard.evaluator()->forward_all(
+      truth, [&](std::size_t i, std::span<const double> y) { draft.set_data(i, y); });
+  if (!failed) return;
+  throw input_error(
+      "equation {} (counted from 0) cannot be evaluated at the truth; choose another problem.truth",
+      shard.id(*failed));
 }
 
 void add_noise(Draft& draft, double delta, std::uint64_t seed, Collective& collective) {

@@ -13,6 +13,14 @@ struct Structure {
   /// So many lie along the first axis, each with an equal run of the equations to itself.
   std::size_t images = 1;
 
+  /// From `fewest` images on, a worker should step on up to `most` of them at once.
+  struct Company {
+    std::size_t fewest = SIZE_MAX;
+    std::size_t most = 1;
+  } company;
+  /// Equations are local along the first axis of the image, and not along its rows.
+  bool is_local_in_depth = false;
+
   /// Each batch of an image's equations can stand for all of them. Local equation i is in the batch
   /// `places[i]` modulo their number, which may also be taken smaller.
   std::size_t batches = 1;

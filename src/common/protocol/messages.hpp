@@ -32,6 +32,14 @@ struct Evaluate {
   void fields(auto&& each) { each(thorough, tolerant); }
 };
 
+/// Has a worker load and solve some images of a stack by itself. It answers with an empty
+/// SlabReply, and keeps the result until a SlabTask without images calls for it.
+struct SlabTask {
+  std::vector<std::size_t> images;
+  std::string lessons;
+  void fields(auto&& each) { each(images, lessons); }
+};
+
 struct Shutdown {};
 
 // From a worker.
@@ -45,6 +53,12 @@ struct Ready {
 struct Reply {
   std::string body;
   void fields(auto&& each) { each(body); }
+};
+
+/// The payload is the images.
+struct SlabReply {
+  std::string record;
+  void fields(auto&& each) { each(record); }
 };
 
 struct Evaluation {
@@ -81,7 +95,7 @@ struct Regroup {
 };
 
 using MessageHeader = std::variant<Start, Task, Evaluate, Shutdown, Ready, Reply, Evaluation,
-                                   Failure, Goodbye, Contribution, Regroup>;
+                                   Failure, Goodbye, Contribution, Regroup, SlabTask, SlabReply>;
 
 /// The numbers travel beside the header, and are never copied into an archive.
 struct Message {

@@ -73,6 +73,11 @@ class SimulatedRuntime::Link final : public Transport {
       clock() += pace_ * transport_.costs_.evaluation * static_cast<double>(equations);
     }
 
+    // The server cannot run meanwhile.
+    bool is_called_off() override {
+      return transport_.runtime_.must_stop && transport_.runtime_.must_stop();
+    }
+
    private:
     double& clock() { return transport_.worker_clocks_[worker_]; }
 

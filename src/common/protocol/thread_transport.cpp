@@ -35,6 +35,11 @@ class Mailbox {
     return first;
   }
 
+  bool is_empty() {
+    const std::lock_guard lock(mutex_);
+    return waiting_.empty();
+  }
+
  private:
   std::mutex mutex_;
   std::condition_variable arrived_;
@@ -43,11 +48,14 @@ class Mailbox {
 
 class WorkerEnd final : public Outbox {
  public:
-  WorkerEnd(Mailbox& server, std::size_t worker) : server_(server), worker_(worker) {}
+  WorkerEnd(Mailbox& server, Mailbox& own, std::size_t worker)
+      : server_(server), own_(own), worker_(worker) {}
   void send(Message message) override { server_.put({worker_, std::move(message)}); }
+  bool is_called_off() override { return !own_.is_empty(); }
 
  private:
   Mailbox& server_;
+  Mailbox& own_;
   std::size_t worker_;
 };
 
@@ -68,7 +76,7 @@ class ThreadTransport final : public Transport {
  private:
   /// `stop` matters only if the run never began, as when the system refuses a later thread.
   void serve(std::size_t worker, const std::stop_token& stop) {
-    WorkerEnd end(server_, worker);
+    WorkerEnd end(server_, inboxes_[worker], worker);
     while (!stop.stop_requested()) {
       const auto delivery = inboxes_[worker].take(10 * longest_wait);
       if (!delivery) continue;

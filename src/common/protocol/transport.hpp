@@ -18,6 +18,8 @@ class Outbox {
   /// Call these after a piece of work: messages move meanwhile, and a simulated clock advances.
   virtual void after_steps(std::size_t /*steps*/) {}
   virtual void after_sweep(std::size_t /*equations*/) {}
+  /// For a long task, during which the server writes only to end it.
+  virtual bool is_called_off() = 0;
 };
 
 /// A worker, as a transport sees it.

@@ -12,6 +12,12 @@ constexpr std::array<std::string_view, 12> names{
 constexpr std::array<std::string_view, 4> verdicts{"solved", "approximate", "unfinished",
                                                    "doubtful"};
 
+template <class Enum>
+std::optional<Enum> named(std::span<const std::string_view> all, std::string_view name) {
+  const auto found = std::ranges::find(all, name);
+  return found == all.end() ? std::nullopt : std::optional(static_cast<Enum>(found - all.begin()));
+}
+
 }  // namespace
 
 std::string_view name_of(StopReason reason) { return names.at(static_cast<std::size_t>(reason)); }
@@ -19,9 +25,11 @@ std::string_view name_of(StopReason reason) { return names.at(static_cast<std::s
 std::string_view name_of(Verdict verdict) { return verdicts.at(static_cast<std::size_t>(verdict)); }
 
 std::optional<StopReason> reason_named(std::string_view name) {
-  const auto* found = std::ranges::find(names, name);
-  return found == names.end() ? std::nullopt
-                              : std::optional(static_cast<StopReason>(found - names.begin()));
+  return named<StopReason>(names, name);
+}
+
+std::optional<Verdict> verdict_named(std::string_view name) {
+  return named<Verdict>(verdicts, name);
 }
 
 std::optional<StopReason> StopRules::met_by(double residual) const {

@@ -35,6 +35,7 @@ inline bool is_interruption(StopReason reason) { return reason >= StopReason::wa
 enum class Verdict : std::uint8_t { solved, approximate, unfinished, doubtful };
 
 std::string_view name_of(Verdict verdict);
+std::optional<Verdict> verdict_named(std::string_view name);
 
 /// Why a run ends, and what is known of its result.
 struct Ending {

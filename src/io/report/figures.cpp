@@ -6,7 +6,6 @@
 #include <numeric>
 #include <set>
 
-#include "numerics/frame.hpp"
 #include "report/markup.hpp"
 #include "report/picture.hpp"
 #include "report/plot.hpp"
@@ -64,14 +63,31 @@ std::string own_curves(std::span<const RunRecord> runs, const FigureTable& table
   return html;
 }
 
-/// Through the middle of a stack, along its two other axes.
-std::string cuts(const Shape& shape, View x, Bounds window) {
-  std::string html;
-  for (const std::size_t axis : {1, 2}) {
-    Frame cut{shape, whole_box(shape)};
-    cut.box[axis] = {shape[axis] / 2, shape[axis] / 2 + 1};
-    const Vector values = cut.cropped(x);
-    html += Picture({shape[0], shape[3 - axis]}, values, false)
+/// The middle slice, and cuts through the middle along the two other axes.
+std::string stack_figures(const RunRecord& run, Bounds& window) {
+  const Shape& shape = run.shape;
+  std::array<std::vector<double>, 2> cuts;
+  std::vector<double> sample;  // the middle slice may be empty
+  const std::size_t spacing = ceil_div(shape[0], 256);
+  const std::size_t stride = (element_count(shape) / spacing >> 16U) | 1U;
+  std::vector<double> values;
+  for (std::size_t slice = 0; slice < shape[0]; ++slice) {
+    if (slice % spacing == 0) {
+      values = to_doubles(run.slice(slice));
+      for (std::size_t k = slice % stride; k < values.size(); k += stride)
+        sample.push_back(values[k]);
+    }
+    std::copy_n(&values[shape[1] / 2 * shape[2]], shape[2], std::back_inserter(cuts[0]));
+    for (std::size_t row = 0; row < shape[1]; ++row)
+      cuts[1].push_back(values[row * shape[2] + shape[2] / 2]);
+  }
+  window = Picture({sample.size(), 1}, view_of(sample), false).window();
+  std::string html =
+      Picture({shape[1], shape[2]}, run.slice(shape[0] / 2), false)
+          .html(fmt::format("Result, slice {} of 0 to {}", shape[0] / 2, shape[0] - 1), window,
+                true);
+  for (std::size_t axis = 1; axis < 3 && shape[0] > 1; ++axis) {
+    html += Picture({shape[0], shape[3 - axis]}, view_of(cuts.at(axis - 1)), false)
                 .html(fmt::format("All slices, at {} {}", axis == 1 ? "row" : "column",
                                   shape[axis] / 2),
                       window);
@@ -113,18 +129,15 @@ std::string solution_figures(const RunRecord& run, const KindFigures& own) {
     return plot.html();
   }
   const bool has_channels = run.summary.value("has_channels", false);
-  const Picture result(run.shape, x, has_channels);
-  const bool is_stack = run.shape.size() == 3 && !has_channels;
-  // The middle slice of a stack may be empty.
-  const Bounds window = (is_stack           ? Picture({x.size, 1}, x, false)
-                         : truth != nullptr ? Picture(truth->shape, truth->values, true)
-                                            : result)
-                            .window();
-  std::string html = result.html(
-      is_stack ? fmt::format("Result, slice {} of 0 to {}", run.shape[0] / 2, run.shape[0] - 1)
-               : "Result",
-      window, true);
-  if (is_stack && run.shape[0] > 1) html += cuts(run.shape, x, window);
+  std::string html;
+  Bounds window;
+  if (run.shape.size() == 3 && !has_channels) {
+    html = stack_figures(run, window);
+  } else {
+    const Picture result(run.shape, x, has_channels);
+    window = (truth != nullptr ? Picture(truth->shape, truth->values, true) : result).window();
+    html = result.html("Result", window, true);
+  }
   if (const Array* data = run.attached("preview/data")) {
     const Picture picture(data->shape, data->values, true);
     html += picture.html("Data", own.data_is_like_solution ? window : picture.window());

@@ -22,7 +22,8 @@ Summary read_status(const RunFolder& folder) {
 RunRecord read_record(RunFolder& folder) {
   RunRecord record{.name = folder.path().string(), .summary = read_status(folder)};
   if (record.summary.contains("stop_reason") && record.summary.value("has_result", true)) {
-    StoredResult result = read_result(folder.result());
+    StoredResult result = read_result(folder.result(), record.summary.contains("pilot"));
+    record.stored_slice = result.slice;
     record.history = std::move(result.history);
     record.attachments = std::move(result.attachments);
     record.job = result.job;

@@ -17,6 +17,14 @@ struct RunRecord {  // NOLINT(bugprone-exception-escape): a JSON value allocates
   std::string job;
   Shape shape;  ///< empty if there is no x to show
   Payload x;
+  SliceReader stored_slice;  ///< in place of x, for a stack whose slabs are on disk
+
+  /// Of a result with three axes.
+  [[nodiscard]] Vector slice(std::size_t index) const {
+    const std::size_t size = shape[1] * shape[2];
+    return stored_slice ? stored_slice(index)
+                        : Vector::copy_of(x.values[{index * size, (index + 1) * size}]);
+  }
 
   /// Null if there is no such array among the attachments.
   [[nodiscard]] const Array* attached(const std::string& array) const {

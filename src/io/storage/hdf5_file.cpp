@@ -16,6 +16,11 @@ herr_t keep_innermost(unsigned depth, const H5E_error2_t* error, void* text) {
 
 }  // namespace
 
+std::mutex& turn_with_files() {
+  static std::mutex mutex;
+  return mutex;
+}
+
 void hdf5::fail() {
   std::string cause = "HDF5 failed";
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
@@ -70,19 +75,24 @@ std::vector<hsize_t> chunk_of(const Shape& shape) {
   return chunk;
 }
 
-void write_dataset(hid_t file, const std::string& name, const Shape& shape, hid_t stored,
-                   hid_t given, const void* values) {
+Handle create_dataset(hid_t file, const std::string& name, const Shape& shape,
+                      const Shape& written_at_once, hid_t stored) {
   const Handle links(H5Pcreate(H5P_LINK_CREATE));
   checked(H5Pset_create_intermediate_group(links, 1));
   const Handle layout(H5Pcreate(H5P_DATASET_CREATE));
-  const bool is_empty = element_count(shape) == 0;
-  if (!is_empty && !shape.empty()) {
-    checked(H5Pset_chunk(layout, static_cast<int>(shape.size()), chunk_of(shape).data()));
+  if (element_count(shape) > 0 && !shape.empty()) {
+    checked(H5Pset_chunk(layout, static_cast<int>(shape.size()), chunk_of(written_at_once).data()));
     checked(H5Pset_fletcher32(layout));
   }
-  Handle dataset(
+  return Handle(
       H5Dcreate2(file, name.c_str(), stored, space_of(shape), links, layout, H5P_DEFAULT));
-  if (!is_empty) checked(H5Dwrite(dataset, given, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+}
+
+void write_dataset(hid_t file, const std::string& name, const Shape& shape, hid_t stored,
+                   hid_t given, const void* values) {
+  Handle dataset = create_dataset(file, name, shape, shape, stored);
+  if (element_count(shape) > 0)
+    checked(H5Dwrite(dataset, given, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
   dataset.close();
 }
 
@@ -278,6 +288,22 @@ double Hdf5File::required_number(const std::string& name) const {
 void Hdf5File::write(const std::string& name, const Shape& shape, View values, bool as_integers) {
   const hid_t type = memory_type(values.precision);
   write_dataset(id_, name, shape, as_integers ? H5T_STD_I64LE : type, type, values.bytes);
+}
+
+void Hdf5File::write(const std::string& name, const Shape& shape, const SliceReader& slice) {
+  Shape one = shape;
+  one.front() = 1;
+  const hid_t type = memory_type(slice(0).precision());
+  Handle dataset = create_dataset(id_, name, shape, one, type);
+  const Handle space = space_of(shape);
+  const std::vector<hsize_t> sizes(one.begin(), one.end());
+  for (std::vector<hsize_t> start(shape.size()); start.front() < shape.front(); ++start.front()) {
+    checked(
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
+    checked(H5Dwrite(dataset, type, space_of(one), space, H5P_DEFAULT,
+                     slice(start.front()).view().bytes));
+  }
+  dataset.close();
 }
 
 void Hdf5File::write_words(const std::string& name, const std::vector<std::string>& words) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <mutex>
+
 #include "numerics/array.hpp"
 
 namespace psgd {
@@ -16,6 +18,9 @@ class Hdf5Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// For threads that read or write at the same time: not every build of the libraries allows that.
+std::mutex& turn_with_files();
 
 /// The part of HDF5 that the project uses. No file is ever locked: a reader's lock would block a
 /// run, and locks fail on some cluster file systems.
@@ -62,6 +67,8 @@ class Hdf5File {
   [[nodiscard]] double required_number(const std::string& name) const;
 
   void write(const std::string& name, const Shape& shape, View values, bool as_integers = false);
+  /// One index of the first axis at a time.
+  void write(const std::string& name, const Shape& shape, const SliceReader& slice);
   void write_words(const std::string& name, const std::vector<std::string>& words);
   /// Text of fixed length has a checksum; the other kind is a `str` in h5py.
   void set_text(const std::string& name, const std::string& text, bool fixed_length);

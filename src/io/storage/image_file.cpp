@@ -30,18 +30,26 @@ std::string encode_png(const Bitmap& bitmap) {
 }
 
 void write_tiff(const std::filesystem::path& path, const Shape& shape, View values) {
+  const std::size_t size = values.size / shape[0];
+  write_tiff(path, shape, [&](std::size_t page) {
+    return Vector::copy_of(values[{page * size, (page + 1) * size}]);
+  });
+}
+
+void write_tiff(const std::filesystem::path& path, const Shape& shape, const SliceReader& page) {
   const auto require = [](bool succeeded) {
     if (!succeeded) throw std::system_error(errno, std::generic_category());
   };
   TIFFSetErrorHandler(nullptr);
-  const bool is_big = values.size * sizeof(float) > (std::size_t{15} << 28U);
+  const bool is_big = element_count(shape) * sizeof(float) > (std::size_t{15} << 28U);
   const std::unique_ptr<TIFF, decltype(&TIFFClose)> file(
       TIFFOpen(path.c_str(), is_big ? "w8" : "w"), TIFFClose);
   require(file != nullptr);
   const auto rows = checked_cast<std::uint32_t>(shape[1]);
   const int channels = checked_cast<int>(shape[3]);
   std::vector<float> line(shape[2] * shape[3]);
-  for (std::size_t page = 0, offset = 0; page < shape[0]; ++page) {
+  for (std::size_t number = 0; number < shape[0]; ++number) {
+    const Vector values = page(number);
     TIFFSetField(file.get(), TIFFTAG_IMAGELENGTH, rows);
     TIFFSetField(file.get(), TIFFTAG_IMAGEWIDTH, checked_cast<std::uint32_t>(shape[2]));
     TIFFSetField(file.get(), TIFFTAG_SAMPLESPERPIXEL, channels);
@@ -51,8 +59,8 @@ void write_tiff(const std::filesystem::path& path, const Shape& shape, View valu
     TIFFSetField(file.get(), TIFFTAG_PHOTOMETRIC,
                  channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     TIFFSetField(file.get(), TIFFTAG_ROWSPERSTRIP, 32);
-    for (std::uint32_t row = 0; row < rows; ++row, offset += line.size()) {
-      copy(values[{offset, offset + line.size()}], view_of(line));
+    for (std::uint32_t row = 0; row < rows; ++row) {
+      copy(values[{row * line.size(), (row + 1) * line.size()}], view_of(line));
       require(TIFFWriteScanline(file.get(), line.data(), row, 0) == 1);
     }
     require(TIFFWriteDirectory(file.get()) == 1);

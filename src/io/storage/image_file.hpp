@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "numerics/vector.hpp"
+#include "numerics/array.hpp"
 
 namespace psgd {
 
@@ -20,6 +20,7 @@ struct Bitmap {
 std::string encode_png(const Bitmap& bitmap);
 
 /// 32-bit floats. `shape` is pages × rows × columns × channels.
+void write_tiff(const std::filesystem::path& path, const Shape& shape, const SliceReader& page);
 void write_tiff(const std::filesystem::path& path, const Shape& shape, View values);
 
 }  // namespace psgd

@@ -86,6 +86,7 @@ void RunFolder::save_checkpoint(const Checkpoint& newest) {
     throw solver_error("the run diverged by step {}: x is no longer finite",
                        newest.state.done.steps);
   require_own();
+  const std::lock_guard turn(turn_with_files());
   // A damaged file must not take the place of the good one before it.
   if (std::exchange(newest_is_damaged_, false))
     fs::rename(checkpoint(), unused_name((folder_ / "checkpoint.damaged").string()));
@@ -94,8 +95,9 @@ void RunFolder::save_checkpoint(const Checkpoint& newest) {
 }
 
 std::vector<fs::path> RunFolder::existing_outputs() const {
-  std::vector<fs::path> files{result(),    summary(), report(),   png(),
-                              tiff(),      trace(),   progress(), previous_checkpoint(),
+  std::vector<fs::path> files{result(),    summary(), report(),
+                              png(),       tiff(),    trace(),
+                              progress(),  slabs(),   previous_checkpoint(),
                               checkpoint()};
   std::erase_if(files, is_absent);
   return files;

@@ -32,6 +32,7 @@ class RunFolder {
   [[nodiscard]] std::filesystem::path trace() const { return folder_ / "trace.csv"; }
   [[nodiscard]] std::filesystem::path png() const { return folder_ / "x.png"; }
   [[nodiscard]] std::filesystem::path tiff() const { return folder_ / "x.tif"; }
+  [[nodiscard]] std::filesystem::path slabs() const { return folder_ / "checkpoint.slabs"; }
   [[nodiscard]] std::filesystem::path stop_request() const { return folder_ / "stop-requested"; }
 
   /// Makes the folder if need be, and locks it.

@@ -114,21 +114,29 @@ Checkpoint read_checkpoint(const fs::path& path) {
   return checkpoint;
 }
 
-void write_result(const fs::path& path, const Shape& shape, View x, const History& history,
-                  const Attachments& attachments, const std::string& job) {
+void write_result(const fs::path& path, const Shape& shape, View x, const SliceReader& slice,
+                  const History& history, const Attachments& attachments, const std::string& job) {
   Hdf5File file = create_with_history(path, history);
   file.set_text("job", job, false);
-  file.write("x", shape, x);
+  slice ? file.write("x", shape, slice) : file.write("x", shape, x);
   for (const auto& [name, array] : attachments.arrays) file.write(name, array.shape, array.values);
   for (const auto& [name, words] : attachments.words) file.write_words(name, words);
   file.close();
 }
 
-StoredResult read_result(const fs::path& path) try {
+StoredResult read_result(const fs::path& path, bool by_slices) try {
   StoredResult result;
   const Hdf5File file = open_with_history(path, result.history);
   result.job = file.required_text("job");
-  result.x = file.read("x");
+  result.x = by_slices ? Array{file.shape("x"), {}} : file.read("x");
+  if (by_slices) {
+    result.slice = [own = std::make_shared<Hdf5File>(Hdf5File::open(path)),
+                    shape = result.x.shape](std::size_t index) {
+      Vector values(Precision::f32, shape[1] * shape[2]);
+      own->read("x", {{index, index + 1}, {0, shape[1]}, {0, shape[2]}}, values);
+      return values;
+    };
+  }
   for (const std::string& name : file.datasets()) {
     if (name == "/x" || name.starts_with(history_group)) continue;
     if (file.is_real(name)) {

@@ -22,14 +22,17 @@ Checkpoint read_checkpoint(const std::filesystem::path& path);
 
 struct StoredResult {
   Array x;
+  SliceReader slice;  ///< in place of the values of x, if that was asked for
   History history;
   Attachments attachments;
   std::string job;
 };
 
+/// `slice` takes the place of `x`, unless it is null.
 void write_result(const std::filesystem::path& path, const Shape& shape, View x,
-                  const History& history, const Attachments& attachments, const std::string& job);
+                  const SliceReader& slice, const History& history, const Attachments& attachments,
+                  const std::string& job);
 
-StoredResult read_result(const std::filesystem::path& path);
+StoredResult read_result(const std::filesystem::path& path, bool by_slices = false);
 
 }  // namespace psgd

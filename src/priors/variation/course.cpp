@@ -95,7 +95,8 @@ double Course::equations_left(std::uint64_t usual) const {
            static_cast<double>(fit_.parts[own_part].equations) / batches;
   };
   const double last = cost(image_, 1.5, phase == Phase::finishing ? descent_.steps : 0);
-  if (phase == Phase::finishing || fit_.weight || fit_.scales[image_].leader != image_) return last;
+  if (phase == Phase::finishing || fit_.weight || !fit_.scales[image_].searches(image_))
+    return last;
   const double trials = std::max(0.0, 4 - static_cast<double>(search.trials.size()));
   const std::size_t sample = fit_.sample_of(image_);
   return last + cost(sample, 0.7, descent_.steps) + cost(sample, 0.7 * trials, 0);

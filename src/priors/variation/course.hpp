@@ -18,6 +18,9 @@ class Course {
   void exchange_state(StateArchive& archive);
 
   [[nodiscard]] bool is_over() const { return phase >= Phase::converged; }
+  [[nodiscard]] bool is_well_into_finish() const {
+    return phase == Phase::finishing && descent_.steps > 0;
+  }
   [[nodiscard]] bool is_between_marks() const { return !at_mark_.empty(); }
   [[nodiscard]] std::size_t part() const {
     return phase == Phase::searching ? fit_.sample_of(image_) : image_;

@@ -2,10 +2,10 @@
 
 namespace psgd {
 
-Grid::Grid(const Description& description, std::size_t images) {
+Grid::Grid(const Description& description, const Structure& structure) {
   Shape shape = description.shape;
   Box box = description.frame ? description.frame->box : whole_box(shape);
-  shape.front() /= images;
+  shape.front() /= structure.images;
   if (description.has_channels) channels = shape.back();
   Shape sizes;
   for (std::size_t axis = 0; axis < shape.size() - (description.has_channels ? 1 : 0); ++axis) {
@@ -18,19 +18,25 @@ Grid::Grid(const Description& description, std::size_t images) {
   planes = sizes[0];
   rows = sizes[1];
   columns = sizes[2];
+  has_rows_outermost = structure.is_local_in_depth && planes > 1;
+  if (!has_rows_outermost) return;
+  std::swap(planes, rows);
+  std::swap(frame[0], frame[1]);
 }
 
 Range Grid::framed(std::size_t line_index) const {
   const auto holds = [](Range range, std::size_t k) { return range.begin <= k && k < range.end; };
-  if (!holds(frame[0], line_index / rows) || !holds(frame[1], line_index % rows)) return {};
+  const std::size_t at = line_index * line();
+  if (!holds(frame[0], at / plane_stride() % planes) || !holds(frame[1], at / row_stride() % rows))
+    return {};
   return {frame[2].begin * channels, frame[2].end * channels};
 }
 
 Region Grid::values_of(const Region& some_rows) const {
   std::vector<Range> ranges;
-  for (std::size_t first = 0; first < planes * rows; first += rows) {
+  for (std::size_t first = 0; first < size(); first += rows * row_stride()) {
     for (const Range& range : some_rows)
-      ranges.push_back({(first + range.begin) * line(), (first + range.end) * line()});
+      ranges.push_back({first + range.begin * row_stride(), first + range.end * row_stride()});
   }
   return covering_blocks(std::move(ranges), 1, size());
 }
@@ -38,8 +44,8 @@ Region Grid::values_of(const Region& some_rows) const {
 Region Grid::rows_of(const std::vector<Range>& values) const {
   std::vector<Range> found;
   for (const Range& range : values) {
-    const std::size_t first = range.begin / line() % rows;
-    const std::size_t end = first + ceil_div(range.end, line()) - range.begin / line();
+    const std::size_t first = range.begin / row_stride() % rows;
+    const std::size_t end = first + ceil_div(range.end, row_stride()) - range.begin / row_stride();
     found.push_back({first, end});
     if (end > rows) found.push_back({0, end - rows});
   }

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "numerics/region.hpp"
-#include "problem/description.hpp"
+#include "problem/structure.hpp"
 
 namespace psgd {
 
 /// The pixels of one image, which may have one to three dimensions. Workers divide it by rows.
 struct Grid {
-  /// Of each of so many `images` that lie along the unknown's first axis.
-  Grid(const Description& description, std::size_t images);
+  /// Of each of its images.
+  Grid(const Description& description, const Structure& structure);
 
   std::size_t planes = 1;
   std::size_t rows = 1;
@@ -18,6 +18,14 @@ struct Grid {
 
   [[nodiscard]] std::size_t line() const { return columns * channels; }
   [[nodiscard]] std::size_t size() const { return planes * rows * line(); }
+  /// In memory the planes follow each other, or else the rows do.
+  bool has_rows_outermost = false;
+  [[nodiscard]] std::size_t row_stride() const {
+    return (has_rows_outermost ? planes : 1) * line();
+  }
+  [[nodiscard]] std::size_t plane_stride() const {
+    return (has_rows_outermost ? 1 : rows) * line();
+  }
   /// Columns, rows and perhaps planes: a field of gradients has so many components.
   [[nodiscard]] std::size_t directions() const { return planes > 1 ? 3 : 2; }
 

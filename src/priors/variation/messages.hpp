@@ -15,6 +15,7 @@ struct Leg {
   bool holds_out = false;
   bool finds_curvatures = false;  ///< in a pass before the first step
   bool measures_start = false;
+  bool is_followed = false;  ///< by another for this worker, which is to take them together
   std::uint64_t batches = 1;
   std::uint64_t epochs = 1;
   std::uint64_t age = 0;  ///< steps since the momentum was last zero
@@ -23,7 +24,7 @@ struct Leg {
 
   void fields(auto&& each) {
     each(part, penalty.weight, penalty.rounding, is_multiplicative, holds_out, finds_curvatures,
-         measures_start, batches, epochs, age, balance, damping);
+         measures_start, is_followed, batches, epochs, age, balance, damping);
   }
 };
 

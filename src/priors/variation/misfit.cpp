@@ -6,11 +6,10 @@
 
 namespace psgd {
 
-Misfit::Misfit(const PenalisedFit& fit, const Part& part, const Problem& problem,
-               Evaluator& evaluator)
+Misfit::Misfit(const PenalisedFit& fit, const Part& part, const Problem& problem)
     : problem_(problem),
       part_(part),
-      evaluator_(evaluator),
+
       // Single precision cannot tell a smaller prediction from zero.
       least_count_(std::max(1e-5 * fit.scales[part.image].mean, 1e-30)),
       outlier_(4 * fit.scales[part.image].noise * fit.scales[part.image].noise) {
@@ -95,47 +94,38 @@ void Misfit::respond_to_counts(const Equation& own, View residual, MutableView o
   });
 }
 
-std::size_t Misfit::add_gradient(const Leg& leg, std::size_t batch, View x, MutableView gradient,
-                                 EpochSums& sums) {
-  std::span<const std::size_t> some = part_.own;
-  if (leg.batches > 1) {
-    batch_.clear();
-    std::ranges::copy_if(part_.own, std::back_inserter(batch_), [&](std::size_t i) {
-      return problem_.structure.places[i] % leg.batches == batch;
-    });
-    some = batch_;
-  }
-  const auto respond = [&](std::size_t i, MutableView values) {
-    const Equation& own = equation(i);
-    subtract(values, data_[own.values], values);
-    const double square = squared_norm(values);
-    sums.residual_square += square;
-    if (leg.holds_out) score_held_out(own, values, sums);
-    sums.fitted_values += static_cast<double>(own.used - (leg.holds_out ? own.held.size() : 0));
-    const MutableView plain = scratch_[{0, values.size}];
-    if (!weights_.empty()) {
-      copy(values, plain);
-      multiply(weights_[own.values], values);
-    }
-    sums.misfit += weights_.empty() ? square : dot(plain, values);
-    if (leg.is_multiplicative) respond_to_counts(own, weights_.empty() ? values : plain, values);
-    if (leg.holds_out) zero_held_out(own, values);
-  };
-  sums.unevaluable += static_cast<double>(evaluator_.add_responses(some, x, respond, gradient));
-  return some.size();
+void Misfit::add_batch(const Leg& leg, std::size_t batch,
+                       std::vector<std::size_t>& equations) const {
+  std::ranges::copy_if(part_.own, std::back_inserter(equations), [&](std::size_t i) {
+    return leg.batches == 1 || problem_.structure.places[i] % leg.batches == batch;
+  });
 }
 
-void Misfit::add_curvature(const Leg& leg, View ones, MutableView out) {
-  const auto respond = [&](std::size_t i, MutableView values) {
-    const Equation& own = equation(i);
-    if (leg.is_multiplicative) {
-      fill(values, 1);
-      if (leg.holds_out) zero_held_out(own, values);
-    } else if (!weights_.empty()) {
-      multiply(weights_[own.values], values);
-    }
-  };
-  evaluator_.add_responses(part_.own, ones, respond, out);
+void Misfit::respond(const Leg& leg, std::size_t i, MutableView values, EpochSums& sums) {
+  const Equation& own = equation(i);
+  subtract(values, data_[own.values], values);
+  const double square = squared_norm(values);
+  sums.residual_square += square;
+  if (leg.holds_out) score_held_out(own, values, sums);
+  sums.fitted_values += static_cast<double>(own.used - (leg.holds_out ? own.held.size() : 0));
+  const MutableView plain = scratch_[{0, values.size}];
+  if (!weights_.empty()) {
+    copy(values, plain);
+    multiply(weights_[own.values], values);
+  }
+  sums.misfit += weights_.empty() ? square : dot(plain, values);
+  if (leg.is_multiplicative) respond_to_counts(own, weights_.empty() ? values : plain, values);
+  if (leg.holds_out) zero_held_out(own, values);
+}
+
+void Misfit::respond_for_curvature(const Leg& leg, std::size_t i, MutableView values) const {
+  const Equation& own = equation(i);
+  if (leg.is_multiplicative) {
+    fill(values, 1);
+    if (leg.holds_out) zero_held_out(own, values);
+  } else if (!weights_.empty()) {
+    multiply(weights_[own.values], values);
+  }
 }
 
 }  // namespace psgd

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "problem/evaluator.hpp"
 #include "variation/messages.hpp"
 #include "variation/penalised_fit.hpp"
 
@@ -9,15 +8,15 @@ namespace psgd {
 /// One worker's equations of a part, with their weights and their held-out values.
 class Misfit {
  public:
-  Misfit(const PenalisedFit& fit, const Part& part, const Problem& problem, Evaluator& evaluator);
+  Misfit(const PenalisedFit& fit, const Part& part, const Problem& problem);
 
-  /// Adds to `gradient` that of one batch of the leg, and to `sums` what it measures. Both arrays
-  /// are as long as x. Returns the number of equations.
-  std::size_t add_gradient(const Leg& leg, std::size_t batch, View x, MutableView gradient,
-                           EpochSums& sums);
-  /// For `ones`: adds the row sums of the weighted Hessian, whose inverses are safe step lengths
-  /// (De Pierro, 1995); for a multiplicative leg, how much of each pixel the equations see.
-  void add_curvature(const Leg& leg, View ones, MutableView out);
+  /// Appends the equations of one batch of the leg.
+  void add_batch(const Leg& leg, std::size_t batch, std::vector<std::size_t>& equations) const;
+  /// Turns F_i(x) into what gives its part of the gradient, and adds to `sums` what it measures.
+  void respond(const Leg& leg, std::size_t i, MutableView values, EpochSums& sums);
+  /// For F_i(1). It gives the row sums of the weighted Hessian, whose inverses are safe step
+  /// lengths (De Pierro, 1995); for a multiplicative leg, how much of each pixel the equations see.
+  void respond_for_curvature(const Leg& leg, std::size_t i, MutableView values) const;
 
  private:
   struct Equation {
@@ -35,7 +34,7 @@ class Misfit {
 
   const Problem& problem_;
   const Part& part_;
-  Evaluator& evaluator_;
+
   double least_count_;
   /// From this square on, the score grows only with its root: else a few values would decide it.
   double outlier_;
@@ -43,7 +42,7 @@ class Misfit {
   Vector data_;
   Vector weights_;                 ///< empty if all are 1
   std::vector<std::size_t> held_;  ///< places within an equation
-  std::vector<std::size_t> batch_;
+
   Vector scratch_;
 };
 

@@ -29,6 +29,27 @@ struct PenalisedFit {
   bool counts_photons = false;
   bool keeps_order = false;  ///< of the images' legs, so that the history repeats too
 
+  /// Whether a worker steps on several of its own images at once. It depends on no course of a run,
+  /// so the rounding does not either.
+  struct Company {
+    std::size_t most = 1;
+    bool searches = false;
+  };
+  std::vector<Company> company;  ///< for each worker
+
+  void choose_company(Structure::Company wanted, std::size_t workers) {
+    std::vector<std::size_t> images(workers);
+    std::vector<std::size_t> searches(workers);
+    for (std::size_t image = 0; image < scales.size(); ++image) {
+      if (parts[image].is_shared()) continue;
+      ++images[parts[image].members.front().worker];
+      searches[parts[image].members.front().worker] += scales[image].searches(image) ? 1 : 0;
+    }
+    for (std::size_t worker = 0; worker < workers; ++worker)
+      company.push_back(
+          {images[worker] >= wanted.fewest ? wanted.most : 1, searches[worker] >= wanted.fewest});
+  }
+
   /// Where an image lies in x.
   [[nodiscard]] Range extent(std::size_t image) const {
     return {image * grid.size(), (image + 1) * grid.size()};

@@ -26,6 +26,13 @@ struct Engagement {
   bool has_reported = false;
 };
 
+/// The legs that a worker takes together, on images that are its alone. They end together too.
+struct Round {
+  std::vector<std::size_t> parts;
+  std::vector<Payload> payloads;  ///< until it is sent
+  bool is_sent = false;
+};
+
 class PrimalDual final : public Algorithm {
  public:
   PrimalDual(const PenalisedFit& fit, const ServerContext& server) : Algorithm(server), fit_(fit) {
@@ -39,10 +46,10 @@ class PrimalDual final : public Algorithm {
     take_stock();
   }
 
-  void begin() override { is_busy_.assign(settings_.workers(), false); }
+  void begin() override { rounds_.resize(settings_.workers()); }
 
   void hand_out() override {
-    if (std::exchange(is_new_, false)) engage_waiting();
+    if (std::exchange(is_new_, false)) begin_rounds();
     end_legs();
   }
 
@@ -104,6 +111,14 @@ class PrimalDual final : public Algorithm {
   void describe(Facts& facts) const override { describe_choices(courses_, fit_, facts); }
   void attach(Attachments& attachments) const override { attach_searches(courses_, attachments); }
 
+  [[nodiscard]] std::vector<double> lessons() const override {
+    std::vector<std::optional<Penalty>> penalties(courses_.size());
+    for (std::size_t image = 0; image < courses_.size(); ++image) {
+      if (courses_[image].phase >= Phase::finishing) penalties[image] = choice_in_units(image);
+    }
+    return lessons_of(fit_.scales, penalties);
+  }
+
  private:
   void send(const Member& member, const VariationTask& task, Payload payload = {}) {
     dispatcher_.send(member.worker, {encode(task)}, std::move(payload));
@@ -127,6 +142,12 @@ class PrimalDual final : public Algorithm {
     for (const Course& course : courses_) measurement_.residual_square += course.residual_square;
   }
 
+  [[nodiscard]] Penalty choice_in_units(std::size_t image) const {
+    const Penalty chosen = courses_[image].choice().penalty;
+    const Penalty units = fit_.scales[image].units();
+    return {chosen.weight / units.weight, chosen.rounding / units.rounding};
+  }
+
   /// Returns false if it must wait for its leader.
   bool open(std::size_t image) {
     Course& course = courses_[image];
@@ -135,37 +156,63 @@ class PrimalDual final : public Algorithm {
     if (course.phase != Phase::waiting) return true;
     if (fit_.weight) {
       course.approach_given_weight();
-    } else if (own.leader == image) {
+    } else if (own.searches(image)) {
       course.begin_search();
-    } else if (leader.phase >= Phase::finishing || !is_open(leader)) {
-      const Scales& theirs = fit_.scales[own.leader];
-      Candidate candidate = leader.choice();
-      candidate.penalty.weight *= own.unit_weight() / theirs.unit_weight();
-      if (!fit_.rounding)
-        candidate.penalty.rounding *= (own.noise / own.column) / (theirs.noise / theirs.column);
-      course.begin_finish(candidate);
+    } else if (own.precedent || leader.phase >= Phase::finishing || !is_open(leader)) {
+      const Penalty theirs = own.precedent ? *own.precedent : choice_in_units(own.leader);
+      course.begin_finish({{theirs.weight * own.units().weight,
+                            fit_.rounding.value_or(theirs.rounding * own.units().rounding)},
+                           own.precedent ? 0 : leader.choice().multiplicative_steps});
     }
     return course.phase != Phase::waiting;
   }
 
-  /// A worker takes its own images one at a time, and beside them those that it shares. Leaders go
-  /// first, since others wait for them.
-  void engage_waiting() {
-    for (const bool leads : {true, false}) {
+  /// Null for an image that workers share.
+  Round* round_of(std::size_t image) {
+    const Part& whole = fit_.parts[image];
+    return whole.is_shared() ? nullptr : &rounds_[whole.members.front().worker];
+  }
+
+  /// Others join a round only while they can keep step with it. That follows from the courses
+  /// alone, so a resumed run has the same rounds.
+  [[nodiscard]] bool has_room(const Round& round, std::size_t image) const {
+    const std::size_t most = fit_.company[fit_.parts[image].members.front().worker].most;
+    if (round.is_sent || round.parts.size() == most) return false;
+    return courses_[image].phase != Phase::waiting ||
+           std::ranges::none_of(round.parts, [&](std::size_t part) {
+             return courses_[fit_.parts[part].image].is_well_into_finish();
+           });
+  }
+
+  /// A worker takes its own images a round at a time, and beside them those that it shares. Those
+  /// that have begun go first, and then the leaders, since others wait for them.
+  void begin_rounds() {
+    const auto turn_of = [&](std::size_t image) {
+      return courses_[image].phase != Phase::waiting ? 0
+             : fit_.scales[image].searches(image)    ? 1
+                                                     : 2;
+    };
+    for (const int turn : {0, 1, 2}) {
       for (std::size_t image = 0; image < courses_.size(); ++image) {
         const Course& course = courses_[image];
-        const Part& whole = fit_.parts[image];
-        if ((fit_.scales[image].leader == image) != leads || !is_open(course) ||
-            engaged_.contains(course.part()) ||
-            (!whole.is_shared() && is_busy_[whole.members.front().worker]) || !open(image))
-          continue;
-        if (!whole.is_shared()) is_busy_[whole.members.front().worker] = true;
-        send_leg(image, false);
+        const Round* round = round_of(image);
+        if (turn_of(image) == turn && is_open(course) && !engaged_.contains(course.part()) &&
+            (round == nullptr || has_room(*round, image)) && open(image))
+          begin_leg(image, false);
       }
+    }
+    for (Round& round : rounds_) {
+      for (std::size_t k = 0; k < round.payloads.size(); ++k) {
+        Leg leg = engaged_.at(round.parts[k]).leg;
+        leg.is_followed = k + 1 < round.parts.size();
+        send(fit_.parts[leg.part].members.front(), leg, round.payloads[k]);
+      }
+      round.payloads.clear();
+      round.is_sent = !round.parts.empty();
     }
   }
 
-  void send_leg(std::size_t image, bool goes_on) {
+  void begin_leg(std::size_t image, bool goes_on) {
     Course& course = courses_[image];
     Leg leg = course.next_leg(epochs_left(course));
     const Part& part = fit_.parts[leg.part];
@@ -182,20 +229,38 @@ class PrimalDual final : public Algorithm {
     engagement.leg = leg;
     under_way_.push_back(leg.part);
     for (const Member& member : part.members) {
-      send(member, leg,
-           goes_on ? Payload() : Payload(Bundle().add(course.iterates(), member.window).pack()));
+      Payload start =
+          goes_on ? Payload() : Payload(Bundle().add(course.iterates(), member.window).pack());
+      if (Round* round = round_of(image)) {
+        round->parts.push_back(leg.part);
+        round->payloads.push_back(std::move(start));
+      } else {
+        send(member, leg, std::move(start));
+      }
     }
+  }
+
+  /// The parts whose legs end with this one's.
+  std::vector<std::size_t> company_of(std::size_t part) {
+    const Round* round = round_of(fit_.parts[part].image);
+    return round != nullptr ? round->parts : std::vector{part};
   }
 
   /// Until the history is due for a row. In a deterministic run none overtakes another.
   void end_legs() {
     while (state_.done.steps < state_.next_mark || !can_pause()) {
-      const auto next = std::ranges::find_if(
-          under_way_, [&](std::size_t number) { return engaged_.at(number).has_reported; });
+      const auto next = std::ranges::find_if(under_way_, [&](std::size_t number) {
+        const auto has_reported = [&](std::size_t own) { return engaged_.at(own).has_reported; };
+        return has_reported(number) && std::ranges::all_of(company_of(number), has_reported);
+      });
       if (next == under_way_.end() || (fit_.keeps_order && next != under_way_.begin())) return;
-      const std::size_t number = *next;
-      under_way_.erase(next);
-      end_leg(number);
+      const std::vector<std::size_t> parts = company_of(*next);
+      if (Round* round = round_of(fit_.parts[*next].image)) *round = {};
+      for (const std::size_t number : parts) {
+        std::erase(under_way_, number);
+        end_leg(number);
+      }
+      begin_rounds();
     }
   }
 
@@ -216,7 +281,7 @@ class PrimalDual final : public Algorithm {
     const bool was_searching = course.phase == Phase::searching;
     const bool goes_on = course.take_leg(leg, sum, payloads);
     if (!is_open(course) || course.part() != number) release(number);
-    if (is_open(course)) send_leg(part.image, goes_on);
+    if (is_open(course)) begin_leg(part.image, goes_on);
     take_stock();
     for (const Member& member : part.members) {
       dispatcher_.count(
@@ -224,18 +289,14 @@ class PrimalDual final : public Algorithm {
            .done = {leg.epochs * member.equations},
            .residual = std::sqrt(sum.last.residual_square / static_cast<double>(part.equations))});
     }
-    const bool has_chosen = was_searching && course.phase != Phase::searching;
-    if (has_chosen) dispatcher_.note(choice_note(course, part.image, courses_.size()));
-    if (has_chosen || !is_open(course)) engage_waiting();
+    if (was_searching && course.phase != Phase::searching)
+      dispatcher_.note(choice_note(course, part.image, courses_.size()));
   }
 
   void release(std::size_t number) {
     const Part& part = fit_.parts[number];
     for (const Member& member : part.members) send(member, Release{number});
     engaged_.erase(number);
-    const Part& whole = fit_.parts[part.image];
-    if (!is_open(courses_[part.image]) && !whole.is_shared())
-      is_busy_[whole.members.front().worker] = false;
   }
 
   const PenalisedFit& fit_;
@@ -245,7 +306,7 @@ class PrimalDual final : public Algorithm {
   Measurement measurement_;
 
   std::map<std::size_t, Engagement> engaged_;  ///< by the part
-  std::vector<bool> is_busy_;                  ///< with an image that is the worker's alone
+  std::vector<Round> rounds_;                  ///< by the worker
   std::deque<std::size_t> under_way_;  ///< the parts with a leg, in the order of their sending
   bool is_new_ = true;
 };

@@ -55,7 +55,7 @@ class ProximalLines {
 
   void for_planes(std::size_t row, void (ProximalLines::*action)(Line)) {
     for (std::size_t plane = 0; plane < grid_.planes; ++plane)
-      (this->*action)({plane, row, (plane * grid_.rows + row) * width_});
+      (this->*action)({plane, row, plane * grid_.plane_stride() + row * grid_.row_stride()});
   }
 
   void spread_bounds(Line line) {
@@ -73,9 +73,9 @@ class ProximalLines {
     if (has_bounds_of_each) spread_bounds(line);
     const Real* across = dual_[0] + line.at;
     const Real* down = dual_[1] + line.at;
-    const Real* above = line.row > rows_.begin ? down - width_ : zeros_.data();
+    const Real* above = line.row > rows_.begin ? down - grid_.row_stride() : zeros_.data();
     const Real* back = deep ? dual_[2] + line.at : nullptr;
-    const Real* before = line.plane > 0 ? back - grid_.rows * width_ : zeros_.data();
+    const Real* before = line.plane > 0 ? back - grid_.plane_stride() : zeros_.data();
     const Real* curvatures = curvatures_ + line.at;
     const Real* gradient = gradient_ + line.at;
     Real* far = far_ + line.at;
@@ -124,8 +124,8 @@ class ProximalLines {
     // Rounding shrinks the dual; beyond length 1 it is projected.
     const auto shrinkage = static_cast<Real>(1 + dual_step * step_.penalty.rounding);
     const Real* here = far_ + line.at;
-    const Real* below = line.row + 1 < rows_.end ? here + width_ : here;
-    const Real* behind = line.plane + 1 < grid_.planes ? here + grid_.rows * width_ : here;
+    const Real* below = line.row + 1 < rows_.end ? here + grid_.row_stride() : here;
+    const Real* behind = line.plane + 1 < grid_.planes ? here + grid_.plane_stride() : here;
     const std::array<Real*, 3> dual{dual_[0] + line.at, dual_[1] + line.at,
                                     deep ? dual_[2] + line.at : nullptr};
     Real* squares = squares_.data();
@@ -199,6 +199,39 @@ void run_proximal(const Grid& grid, Range rows, const ProximalStep& step, View c
   });
 }
 
+/// For grey pixels that all have a next one in their line.
+void run_variation(View pixels, std::size_t down, std::size_t back, double rounding,
+                   Variation& sums) {
+  pixels.visit([&]<class Real>(std::span<const Real> line) HWY_ATTR {
+    // In double precision, so that the squares stay in range in any unit.
+    std::array<std::array<double, 16>, 3> parts{};
+    for_each_vector<double>(line.size(), [&](auto d, std::size_t k) HWY_ATTR {
+      const auto at = [&](std::size_t offset) HWY_ATTR {
+        const auto own = hn::LoadU(hn::Rebind<Real, decltype(d)>(), line.data() + k + offset);
+        if constexpr (std::is_same_v<Real, double>) {
+          return own;
+        } else {
+          return hn::PromoteTo(d, own);
+        }
+      };
+      auto square = hn::Zero(d);
+      for (const std::size_t distance : {std::size_t{1}, down, back}) {
+        const auto step = hn::Sub(at(distance), at(0));
+        square = hn::MulAdd(step, step, square);
+      }
+      const auto length = hn::Sqrt(square);
+      const auto rounded = hn::IfThenElse(hn::Lt(length, hn::Set(d, rounding)),
+                                          hn::Mul(square, hn::Set(d, 1 / (2 * rounding))),
+                                          hn::Sub(length, hn::Set(d, rounding / 2)));
+      const std::array terms{length, rounded, square};
+      for (std::size_t j = 0; j < 3; ++j)
+        hn::StoreU(hn::Add(terms[j], hn::LoadU(d, parts[j].data())), d, parts[j].data());
+    });
+    const auto total = [&](std::size_t j) { return std::reduce(parts[j].begin(), parts[j].end()); };
+    sums.add({total(0), total(1), total(2)});
+  });
+}
+
 }  // namespace psgd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -206,6 +239,7 @@ HWY_AFTER_NAMESPACE();
 namespace psgd {
 
 HWY_EXPORT(run_proximal);
+HWY_EXPORT(run_variation);
 
 void take_proximal_step(const Grid& grid, Range rows, const ProximalStep& step, View curvatures,
                         View gradient, MutableView scratch, const Iterates& iterates) {
@@ -246,10 +280,16 @@ Variation variation_of(const Grid& grid, Range rows, std::size_t end, View x, do
     for (std::size_t plane = 0; plane < grid.planes; ++plane) {
       for (std::size_t row = rows.begin; row < rows.end; ++row) {
         // To the next neighbours, or zero at an edge.
-        const std::size_t down = row + 1 < end ? grid.line() : 0;
-        const std::size_t back = plane + 1 < grid.planes ? grid.rows * grid.line() : 0;
-        const auto* pixel = &values[(plane * grid.rows + row) * grid.line()];
-        for (std::size_t column = 0; column < grid.columns; ++column, pixel += grid.channels)
+        const std::size_t down = row + 1 < end ? grid.row_stride() : 0;
+        const std::size_t back = plane + 1 < grid.planes ? grid.plane_stride() : 0;
+        const auto* pixel = &values[plane * grid.plane_stride() + row * grid.row_stride()];
+        std::size_t column = 0;
+        if (grid.channels == 1) {
+          column = grid.columns - 1;
+          HWY_DYNAMIC_DISPATCH(run_variation)
+          (view_of(std::span(pixel, column)), down, back, rounding, sums);
+        }
+        for (pixel += column; column < grid.columns; ++column, pixel += grid.channels)
           add_pixel(pixel, {column + 1 < grid.columns ? grid.channels : 0, down, back});
       }
     }

@@ -60,20 +60,30 @@ Survey survey_data(const Problem& problem, Collective& collective) {
 
 /// Roughness stands for the noise. The best weight follows the signal's strength and its detail,
 /// both against that; it changes by less than they do, and a factor of 1.5 in it costs 0.1 dB.
-bool are_alike(const Survey& survey, std::size_t a, std::size_t b) {
-  return std::ranges::all_of(std::array{level, slope}, [&](Sum sum) {
-    const double first = survey.mean(a, sum) * survey.mean(b, roughness);
-    const double second = survey.mean(b, sum) * survey.mean(a, roughness);
-    return std::max(first, second) < 1.5 * std::min(first, second);
-  });
+bool are_alike(std::span<const double> a, std::span<const double> b) {
+  const auto is_near = [&](std::size_t k) {
+    return std::max(a[k], b[k]) < 1.5 * std::min(a[k], b[k]);
+  };
+  return is_near(0) && is_near(1);
+}
+
+/// Lessons have the noise by roughness, and then a signature and a penalty for each group.
+std::optional<Penalty> precedent_for(const Scales& own, std::span<const double> lessons) {
+  for (std::size_t k = 1; k + 4 <= lessons.size(); k += 4) {
+    if (are_alike(lessons.subspan(k), own.signature))
+      return Penalty{lessons[k + 2], lessons[k + 3]};
+  }
+  return std::nullopt;
 }
 
 /// Each group is led by its middle member, which is more typical than its first.
-void choose_leaders(const Survey& survey, std::vector<Scales>& scales) {
+void choose_leaders(std::vector<Scales>& scales, std::span<const double> lessons) {
   std::vector<std::vector<std::size_t>> groups;
   for (std::size_t image = 0; image < scales.size(); ++image) {
-    const auto found = std::ranges::find_if(
-        groups, [&](const auto& group) { return are_alike(survey, group.front(), image); });
+    if ((scales[image].precedent = precedent_for(scales[image], lessons))) continue;
+    const auto found = std::ranges::find_if(groups, [&](const auto& group) {
+      return are_alike(scales[group.front()].signature, scales[image].signature);
+    });
     (found == groups.end() ? groups.emplace_back() : *found).push_back(image);
   }
   for (const auto& group : groups) {
@@ -109,6 +119,17 @@ Structure::Norms measure_norms(const Problem& problem, Collective& collective, V
   return {square * *middle, *middle};
 }
 
+std::vector<double> lessons_of(const std::vector<Scales>& scales,
+                               const std::vector<std::optional<Penalty>>& penalties) {
+  std::vector<double> lessons{scales.front().noise_by_roughness};
+  for (std::size_t image = 0; image < scales.size(); ++image) {
+    const auto [strength, detail] = scales[image].signature;
+    if (const auto own = penalties[scales[image].leader])
+      lessons.insert(lessons.end(), {strength, detail, own->weight, own->rounding});
+  }
+  return lessons;
+}
+
 std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norms,
                                    bool shares_searches, Collective& collective) {
   const Survey survey = survey_data(problem, collective);
@@ -125,11 +146,15 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
   // Without a level the search begins as for noise of 1%, and walks from there.
   const double delta =
       problem.noise ? problem.noise->delta : 0.01 * (problem.data_norm > 0 ? problem.data_norm : 1);
-  const double sigma = delta / std::sqrt(values);
+  const double sigma = delta / std::sqrt(std::max(1.0, values));
   // That is the level of the whole; a slice's own goes with its roughness.
+  const auto lessons =
+      problem.lessons ? std::span(problem.lessons->of_method) : std::span<const double>();
+  const double by_roughness = lessons.empty() ? sigma / mean_roughness : lessons.front();
   for (std::size_t image = 0; image < all.size(); ++image) {
     const double own_roughness = survey.mean(image, roughness);
-    const double known = sigma * (own_roughness > 0 ? own_roughness / mean_roughness : 1);
+    const double known =
+        own_roughness > 0 && std::isfinite(by_roughness) ? by_roughness * own_roughness : sigma;
     const double model =
         problem.structure.model_errors.empty()
             ? 0
@@ -149,14 +174,17 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
         .least_curvature = norms.square / (is_empty ? 1 : survey.inverse_least_weights[image]),
         .steepness =
             0.25 * std::sqrt(survey.all_sums[image * sums + square] / (norms.square * pixels)),
-        .leader = image};
+        .leader = image,
+        .signature = {survey.mean(image, level) / own_roughness,
+                      survey.mean(image, slope) / own_roughness},
+        .noise_by_roughness = by_roughness};
     Scales& own = all[image];
     own.cautious_weight = std::max(own.noise, problem.structure.norms
                                                   ? own.rounding_error
                                                   : 0.01 * std::sqrt(survey.mean(image, square))) *
                           own.column;
   }
-  if (shares_searches) choose_leaders(survey, all);
+  if (shares_searches) choose_leaders(all, lessons);
   return all;
 }
 

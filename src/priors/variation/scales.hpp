@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "problem/problem.hpp"
+#include "variation/proximal.hpp"
 
 namespace psgd {
 
@@ -28,6 +29,15 @@ struct Scales {
   double tie = 0;
   /// The image whose search it follows; it may be its own.
   std::size_t leader = 0;
+  /// The strength and the detail of its data, against the noise. Alike images have like ones.
+  std::array<double, 2> signature{};
+  double noise_by_roughness = 0;  ///< the same for all images
+  /// If a pilot had an image like it: that one's penalty, in `units`.
+  std::optional<Penalty> precedent;
+
+  [[nodiscard]] bool searches(std::size_t own) const { return leader == own && !precedent; }
+  /// In these, alike images have the same penalty.
+  [[nodiscard]] Penalty units() const { return {unit_weight(), noise / column}; }
 
   /// The model's error as far as a held-out score shows it: data that the same projector made has
   /// none. It lies in few values, whose part in the score is damped.
@@ -45,6 +55,10 @@ struct Scales {
 
 /// Of the derivative at the start. A matrix also gets a curvature for each column.
 Structure::Norms measure_norms(const Problem& problem, Collective& collective, Vector& curvatures);
+
+/// What a pilot's slabs need: `penalties` has each image's, in its units, or none.
+std::vector<double> lessons_of(const std::vector<Scales>& scales,
+                               const std::vector<std::optional<Penalty>>& penalties);
 
 /// For each image, and the same on every rank. With `shares_searches`, images whose data is alike
 /// get one leader.

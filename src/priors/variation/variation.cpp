@@ -50,7 +50,7 @@ PenalisedFit plan_fit(const Planning& planning) {
   const Job& job = choices.job;
   const Problem& problem = planning.problem;
   const Description& description = problem.description();
-  PenalisedFit fit{.grid = Grid(description, problem.structure.images),
+  PenalisedFit fit{.grid = Grid(description, problem.structure),
                    .weight = job.number("prior.weight"),
                    .rounding = job.number("prior.rounding")};
   choices.text("prior.weight", "auto");
@@ -71,13 +71,14 @@ PenalisedFit plan_fit(const Planning& planning) {
   fit.scales = measure_scales(problem, norms, on_part, planning.collective);
   const double values = std::ranges::max(fit.scales, {}, &Scales::values).values;
   fit.hold_out = {hold_out_period(values), *job.count("method.seed")};
-  if (!fit.weight && values < 20) {
+  if (!fit.weight && values < 20 && !problem.lessons) {
     throw job.error_at("prior.kind", fmt::format("{:.0f} values are too few to hold some out; give "
                                                  "prior.weight, or set this key to \"none\"",
                                                  values));
   }
   for (Scales& scales : fit.scales)
     scales.tie = tie_among(scales.values / static_cast<double>(fit.hold_out.period));
+  fit.choose_company(problem.structure.company, planning.shard_sizes.size());
   fit.keeps_order = job.flag("parallel.deterministic") == true;
   fit.counts_photons = problem.structure.counts_photons;
   fit.tolerance = choices.number("prior.tolerance", 0.02);
@@ -99,7 +100,8 @@ class PrimalDualPlan final : public Plan {
             .least_epochs = 100000,  // each descent has its own limit
             .ends_itself = true,
             .estimates_noise = true,
-            .server_copies = 3 + 3 * iterates / static_cast<double>(fit_.scales.size())};
+            .server_copies = 3 + 3 * iterates / static_cast<double>(fit_.scales.size()),
+            .arrays_by_image = {"prior/choices"}};
   }
   [[nodiscard]] std::unique_ptr<Algorithm> algorithm(const ServerContext& server) const override {
     return make_primal_dual(fit_, server);

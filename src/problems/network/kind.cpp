@@ -34,7 +34,7 @@ class NetworkDraft final : public DraftOf<NetworkShard> {
  public:
   using DraftOf::DraftOf;
 
-  void tune(std::optional<PriorTraits> /*prior*/) override {
+  void tune(std::optional<PriorTraits> /*prior*/, Collective& /*collective*/) override {
     shard.start = problem.start;
     // What a regression leaves is its own matter, and no sign of an ill-posed system.
     if (!problem.noise) problem.noise_claim = Problem::Claim::exact;

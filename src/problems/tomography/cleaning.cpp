@@ -51,7 +51,7 @@ void require_transmission(const Sinogram& row, const Scan& scan) {
 }  // namespace
 
 Cleaning::Cleaning(const Scan& scan, const TomographyOptions& options, const Geometry& geometry,
-                   Views& views, Collective& collective)
+                   Views& views, Collective& collective, const std::optional<Drift>& usual_drift)
     : scan_(scan),
       options_(options),
       geometry_(geometry),
@@ -63,16 +63,17 @@ Cleaning::Cleaning(const Scan& scan, const TomographyOptions& options, const Geo
       strengths_(views.slices),
       edges_{strengths_, strengths_},
       drift_sum_(views.views),
+      usual_drift_(usual_drift),
       losses_(views.views) {
   read();
   collective.reduce(strengths_);
   for (std::vector<double>& edge : edges_) collective.reduce(edge);
-  share_drift();
-}
-
-// Of the ranks that share a slice, the first.
-bool Cleaning::answers_for(std::size_t slice) const {
-  return slice * views_.views >= collective_.share.run_begin(views_.slices * views_.views);
+  if (!usual_drift_) find_usual_drift();
+  for (const std::size_t slice : usual_drift_ ? without_margins_ : std::vector<std::size_t>()) {
+    Sinogram sinogram = stored(slice);
+    remove_drift(slice, *usual_drift_, sinogram);
+    store(slice, sinogram);
+  }
 }
 
 bool Cleaning::is_shown(std::size_t slice) const {
@@ -180,7 +181,7 @@ void Cleaning::remove_drift(std::size_t slice, const Drift& drift, Sinogram& sin
 }
 
 // The beam is much the same in all slices.
-void Cleaning::share_drift() {
+void Cleaning::find_usual_drift() {
   const double count = collective_.sum(with_margins_);
   if (count == 0 && scan_.lacks_flat) {
     throw options_.missing(
@@ -195,15 +196,20 @@ void Cleaning::share_drift() {
     collective_.reduce(*series);
     scale(view_of(*series), 1 / count);
   }
-  for (const std::size_t slice : without_margins_) {
-    Sinogram sinogram = stored(slice);
-    remove_drift(slice, drift_sum_, sinogram);
-    store(slice, sinogram);
-  }
+  usual_drift_ = drift_sum_;
 }
 
-std::size_t Cleaning::strongest_slice() const {
-  return std::ranges::max_element(strengths_) - strengths_.begin();
+std::size_t Cleaning::strongest_slice(Range among) const {
+  return std::max_element(&strengths_[among.begin], strengths_.data() + among.end) -
+         strengths_.data();
+}
+
+Range Cleaning::shadowed() const {
+  const double faint = 0.02 * std::ranges::max(strengths_);
+  Range rows{0, strengths_.size()};
+  while (rows.size() > 1 && strengths_[rows.begin] < faint) ++rows.begin;
+  while (rows.size() > 1 && strengths_[rows.end - 1] < faint) --rows.end;
+  return rows;
 }
 
 // Rings pull the centre aside, and are told from cylinders by it.
@@ -230,16 +236,15 @@ std::set<std::size_t> Cleaning::widest_slices() const {
   return slices;
 }
 
-std::vector<SliceCenter> Cleaning::centers() {
-  const std::size_t runs = std::min<std::size_t>(9, views_.slices);
+std::vector<SliceCenter> Cleaning::centers(Range among) {
+  const std::size_t runs = std::min<std::size_t>(9, among.size());
   std::vector<SliceCenter> found;
   for (std::size_t run = 0; run < runs; ++run) {
-    const double* first = &strengths_[run * views_.slices / runs];
-    const double* end = strengths_.data() + (run + 1) * views_.slices / runs;
-    const std::size_t slice = std::max_element(first, end) - strengths_.data();
+    const std::size_t slice = strongest_slice(
+        {among.begin + run * among.size() / runs, among.begin + (run + 1) * among.size() / runs});
     if (slice < own_.begin || slice >= own_.end || !answers_for(slice)) continue;
     if (const auto center = center_of(stored(slice)))
-      found.push_back({static_cast<double>(slice), *center});
+      found.push_back({static_cast<double>(views_.numbers[slice]), *center});
   }
   return collective_.gather(found);
 }
@@ -259,7 +264,7 @@ void Cleaning::finish(const AxisLine& axis) {
     const auto [slice, view] = views_.places[i];
     if (i == 0 || slice != views_.places[i - 1].slice) {
       sinogram = stored(slice);
-      geometry_.center = axis.at(static_cast<double>(slice));
+      geometry_.center = axis.at(static_cast<double>(views_.numbers[slice]));
       if (options_.removes_rings) note_rings(slice, remove_rings(sinogram, geometry_));
     }
     copy(view_of(sinogram.row(view)), views_.values[views_.extent(i)]);
@@ -279,7 +284,8 @@ void Cleaning::report_losses(Problem& problem) {
         views.size(), losses_.size(), listed(views)));
   std::vector<std::string> slices;
   for (const std::size_t slice : collective_.gather(empty_slices_))
-    slices.push_back(std::to_string(scan_.rows.begin + slice * scan_.rows_in_slice()));
+    slices.push_back(
+        std::to_string(scan_.rows.begin + views_.numbers[slice] * scan_.rows_in_slice()));
   if (!slices.empty())
     problem.warnings.push_back(fmt::format(
         "the result is blank where the file has no value that can be used: in {} (from 0: {})",

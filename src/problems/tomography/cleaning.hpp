@@ -16,14 +16,20 @@ class Cleaning {
  public:
   /// Reads this rank's slices, and corrects what needs no geometry: zingers and drift.
   Cleaning(const Scan& scan, const TomographyOptions& options, const Geometry& geometry,
-           Views& views, Collective& collective);
+           Views& views, Collective& collective, const std::optional<Drift>& usual_drift);
 
+  /// That of a slice without margins: the given one, or else the mean of the others, if any.
+  [[nodiscard]] const std::optional<Drift>& usual_drift() const { return usual_drift_; }
+  /// From the first slice that shows some of the object to the last.
+  [[nodiscard]] Range shadowed() const;
+
+  [[nodiscard]] double strength(std::size_t slice) const { return strengths_[slice]; }
   /// The slice that shows most of the object.
-  [[nodiscard]] std::size_t strongest_slice() const;
+  [[nodiscard]] std::size_t strongest_slice(Range among) const;
   /// Those with the deepest shadow at the first detector, and at the last.
   [[nodiscard]] std::set<std::size_t> widest_slices() const;
   /// The centres of a few slices from across the stack, where they can be told.
-  [[nodiscard]] std::vector<SliceCenter> centers();
+  [[nodiscard]] std::vector<SliceCenter> centers(Range among);
   /// Removes the rings, and fills the views.
   void finish(const AxisLine& axis);
   /// Adds notes and facts. Returns what was removed from the middle slice.
@@ -40,7 +46,7 @@ class Cleaning {
     double largest_drift = 0;
   };
 
-  [[nodiscard]] bool answers_for(std::size_t slice) const;
+  [[nodiscard]] bool answers_for(std::size_t slice) const { return slice >= views_.first_answered; }
   [[nodiscard]] bool is_shown(std::size_t slice) const;
   [[nodiscard]] Sinogram stored(std::size_t slice) const;
   void store(std::size_t slice, const Sinogram& sinogram);
@@ -52,7 +58,7 @@ class Cleaning {
   void note_losses(std::size_t slice, const Sinogram& sinogram);
   void report_losses(Problem& problem);
   void remove_drift(std::size_t slice, const Drift& drift, Sinogram& sinogram);
-  void share_drift();
+  void find_usual_drift();
   [[nodiscard]] std::optional<Center> center_of(Sinogram sinogram) const;
   void note_rings(std::size_t slice, Rings rings);
 
@@ -70,6 +76,7 @@ class Cleaning {
   std::array<std::vector<double>, 2> edges_;
   std::vector<std::size_t> without_margins_;
   Drift drift_sum_;
+  std::optional<Drift> usual_drift_;
   double with_margins_ = 0;
 
   Tally tally_;

@@ -7,6 +7,7 @@
 #include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
 #include "projection/compass.hpp"
+#include "projection/stack_projector.hpp"
 #include "sinograms/filtered.hpp"
 #include "sinograms/lost_views.hpp"
 #include "tomography/figures.hpp"
@@ -27,15 +28,24 @@ void TomographyDraft::set_data(std::size_t i, std::span<const double> y) {
 
 void TomographyDraft::study_data(Collective& collective) {
   const Views& views = shard.views;
+  if (problem.lessons) return;
   for (const std::size_t slice : views.sampled_slices()) {
     sample_.push_back(views.whole(slice, collective));
     if (collective.is_root && slice == views.slices / 2)
-      problem.presenter = scan_presenter(sample_.back(), shard.geometry_of(slice), removed);
+      problem.presenter =
+          scan_presenter(sample_.back(), shard.geometry_of(slice), shard.cone, removed);
   }
 }
 
 Array TomographyDraft::preview(const std::vector<double>& centers, Collective& collective) const {
-  UsableViews usable(shard.views.whole(shard.views.slices / 2, collective), shard.geometry);
+  UsableViews usable(shard.views.whole(shown_row, collective), shard.geometry);
+  std::vector<Sinogram> rows;
+  for (std::size_t row = 0; shard.cone && row < shard.views.slices; ++row) {
+    const Sinogram all = filled(shard.views.whole(row, collective));
+    Sinogram& own = rows.emplace_back(usable.views.size(), all.detectors);
+    for (std::size_t k = 0; k < own.views; ++k)
+      std::ranges::copy(all.row(usable.views[k]), own.row(k).begin());
+  }
   Geometry& geometry = usable.geometry;
   const Shape shape{centers.size(), geometry.size, geometry.size};
   require_memory(6 * claimed_count(shape), "a preview of " + format_shape(shape));
@@ -45,7 +55,9 @@ Array TomographyDraft::preview(const std::vector<double>& centers, Collective& c
     if (!geometry.has_axis_in_reach())
       throw input_error("the centre {:g} lies far off the detector; give it in the file's pixels",
                         center);
-    const Vector image = filtered_back_projection(usable.whole, geometry);
+    const Vector image =
+        shard.cone ? feldkamp_slice(rows, geometry, *shard.cone, static_cast<double>(shown_row))
+                   : filtered_back_projection(usable.whole, geometry);
     copy(image, pages.values[{first, first + image.size()}]);
     first += image.size();
   }
@@ -58,7 +70,12 @@ double TomographyDraft::used_values(std::size_t i) const {
 }
 
 std::optional<Draft::Misfit> TomographyDraft::estimate_misfit(Collective& collective) {
-  if (misfit_) return misfit_;
+  is_noise_estimated_ = true;
+  return misfit_of_sample(collective);
+}
+
+Draft::Misfit TomographyDraft::misfit_of_sample(Collective& collective) {
+  if (calibration->misfit) return *calibration->misfit;
   const auto is_empty = [](const Sinogram& own) {
     return count_gaps(view_of(own.values)) == own.values.size();
   };
@@ -70,13 +87,23 @@ std::optional<Draft::Misfit> TomographyDraft::estimate_misfit(Collective& collec
     variances[1] += finest_power(sample_[k].values, shard.views.detectors) / used;
   }
   collective.reduce(variances);
-  return misfit_ = {std::sqrt(variances[0]), std::sqrt(model_variance(variances[1], variances[0]))};
+  return calibration->misfit.emplace(
+      Misfit{std::sqrt(variances[0]), std::sqrt(model_variance(variances[1], variances[0]))});
 }
 
-void TomographyDraft::tune(std::optional<PriorTraits> prior) {
+void TomographyDraft::tune(std::optional<PriorTraits> prior, Collective& collective) {
   if (prior && prior->is_penalty) return;
-  if (const auto ramp = options_.ramp_or(tune_tomography(shard.geometry, prior, problem)))
+  const Noise noise = problem.noise.value_or(Noise{});
+  if (!calibration->misfit_share)
+    calibration->misfit_share =
+        problem.data_norm > 0 ? noise.misfit_ratio * noise.delta / problem.data_norm : 0;
+  if (const auto ramp = options_.ramp_or(
+          tune_tomography(shard, *calibration->misfit_share, prior, problem.defaults)))
     mean_gain_ = shard.set_ramp(*ramp);
+  // A batch that takes only some of the rows abreast would cost as much as one that takes all.
+  const auto abreast =
+      static_cast<double>(std::ranges::max(shard.groups(), {}, &Group::abreast).abreast);
+  problem.defaults.local_steps *= static_cast<std::size_t>(collective.max(abreast));
 }
 
 std::vector<double> TomographyDraft::slice_means(const std::function<double(std::size_t)>& of_view,
@@ -102,7 +129,8 @@ std::vector<double> TomographyDraft::scale_counts(Collective& collective) {
   double mean = 0;
   for (const std::size_t slice : sampled)
     mean += means[slice] / static_cast<double>(sampled.size());
-  shard.count_unit = mean > 0 ? 1 / mean : 1;
+  if (!calibration->count_unit) calibration->count_unit = mean > 0 ? 1 / mean : 1;
+  shard.count_unit = *calibration->count_unit;
   for (double& own : means) own *= shard.count_unit;
   return means;
 }
@@ -110,8 +138,9 @@ std::vector<double> TomographyDraft::scale_counts(Collective& collective) {
 // It saves up to a fifth of the epochs, and a penalty's minimiser does not depend on it. What a
 // short arc or a narrow detector does not see, it would fill with streaks.
 void TomographyDraft::start_from_preview() {
-  if (options_.has_start || shard.views.slices > 1 || description.frame ||
-      shard.views.detectors < 16 || Compass(shard.geometry.angles).arc() < 170 * degree)
+  if (options_.has_start || shard.views.slices > 1 || problem.stack || problem.lessons ||
+      shard.cone || description.frame || shard.views.detectors < 16 ||
+      Compass(shard.geometry.angles).arc() < 170 * degree)
     return;
   problem.start = [geometry = shard.geometry_of(0), sinogram = sample_.front(), own = description] {
     // Blurred by a pixel, or the first steps would go into removing its noise.
@@ -132,8 +161,7 @@ void TomographyDraft::prepare_for_penalty(Collective& collective) {
   const NoiseModel model = options_.noise_model;
   const bool counts =
       model == NoiseModel::counts || (model == NoiseModel::automatic && is_from_counts);
-  const bool is_estimated = misfit_.has_value();
-  const Misfit misfit = *estimate_misfit(collective);
+  const Misfit misfit = misfit_of_sample(collective);
   const double noise = misfit.noise * misfit.noise;
   const std::vector<double> shares =
       counts ? scale_counts(collective) : std::vector(shard.views.slices, 1.0);
@@ -148,7 +176,7 @@ void TomographyDraft::prepare_for_penalty(Collective& collective) {
   for (std::size_t slice = 0; slice < shares.size(); ++slice) {
     const double variance = model_variance(model_errors[slice], noise * shares[slice]);
     if (counts && noise > 0) shard.model_variances.push_back(variance / total);
-    model_errors[slice] = is_estimated && noise > 0 ? std::sqrt(variance / noise) : 0;
+    model_errors[slice] = is_noise_estimated_ && noise > 0 ? std::sqrt(variance / noise) : 0;
   }
   if (!shard.model_variances.empty()) {
     shard.count_unit *= noise / total;
@@ -161,6 +189,11 @@ void TomographyDraft::prepare_for_penalty(Collective& collective) {
   const double column_square = 2.0 / 3 * views * scan.pixel * scan.pixel / scan.ray_spacing();
   problem.structure = {
       .images = shard.views.slices,
+      // Not with a tilt so steep that few slices have one centre.
+      .company = {std::abs(shard.axis.tilt) < 0.01 && !(problem.stack && shard.axis.tilt != 0)
+                      ? StackProjector::fewest_slices
+                      : SIZE_MAX,
+                  StackProjector::most_slices},
       .batches = shard.views.batches,
       .is_linear = true,
       .norms = {{views * scan.view_norm_square(), column_square}},
@@ -169,6 +202,25 @@ void TomographyDraft::prepare_for_penalty(Collective& collective) {
       .held_out_run = 2};
   for (std::size_t i = 0; i < shard.size(); ++i)
     problem.structure.places.push_back(shard.views.ranks[shard.view(i)]);
+  if (shard.cone) describe_volume(problem.structure);
+}
+
+void TomographyDraft::describe_volume(Structure& structure) const {
+  const Views& views = shard.views;
+  structure.images = 1;
+  structure.is_local_in_depth = true;
+  // The rows share a voxel as the detectors share a pixel.
+  structure.norms->square = static_cast<double>(views.views) * shard.view_norm_square();
+  structure.norms->column_square *= 2.0 / 3 / shard.geometry.ray_spacing();
+  structure.model_errors = {root_mean_square(view_of(structure.model_errors))};
+  // Enough for the inner ones to have all their neighbours, also for the penalty.
+  constexpr std::size_t searched = 16;
+  if (views.slices <= 2 * searched) return;
+  const std::size_t first =
+      std::clamp(search_row, searched / 2, views.slices - searched / 2) - searched / 2;
+  structure.is_in_sample = [first, count = views.views](std::size_t id) {
+    return id / count - first < searched;
+  };
 }
 
 }  // namespace psgd

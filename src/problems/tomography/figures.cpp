@@ -2,6 +2,7 @@
 
 #include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
+#include "projection/cone_projector.hpp"
 #include "projection/projector.hpp"
 #include "report/picture.hpp"
 #include "report/plot.hpp"
@@ -17,20 +18,15 @@ Array array_of(const Sinogram& sinogram) {
 
 class ScanPresenter final : public Presenter {
  public:
-  ScanPresenter(Sinogram shown, Geometry geometry, std::map<std::string, Array> removed)
-      : shown_(std::move(shown)), geometry_(std::move(geometry)), removed_(std::move(removed)) {}
+  ScanPresenter(Sinogram shown, Geometry geometry, std::optional<Cone> cone,
+                std::map<std::string, Array> removed)
+      : shown_(std::move(shown)),
+        geometry_(std::move(geometry)),
+        cone_(cone),
+        removed_(std::move(removed)) {}
 
   [[nodiscard]] Attachments attachments(View image, const Measurement& /*total*/) const override {
-    const std::size_t pixels = geometry_.size * geometry_.size;
-    const std::size_t first = image.size / pixels / 2 * pixels;
-    Projector projector(geometry_, image.precision);
-    projector.load(image[{first, first + pixels}]);
-    Sinogram residual(shown_.views, shown_.detectors);
-    for (const bool by_columns : {false, true}) {
-      for (std::size_t view = 0; view < shown_.views; ++view) {
-        if (projector.uses_columns(view) == by_columns) projector.project(view, residual.row(view));
-      }
-    }
+    Sinogram residual = cone_ ? middle_row(image) : middle_slice(image);
     subtract(view_of(shown_.values), view_of(residual.values), view_of(residual.values));
     zero_at_gaps(view_of(shown_.values), view_of(residual.values));
     Attachments found{.arrays = removed_};
@@ -40,8 +36,33 @@ class ScanPresenter final : public Presenter {
   }
 
  private:
+  [[nodiscard]] Sinogram middle_slice(View stack) const {
+    const std::size_t pixels = geometry_.size * geometry_.size;
+    const std::size_t first = stack.size / pixels / 2 * pixels;
+    Projector projector(geometry_, stack.precision);
+    projector.load(stack[{first, first + pixels}]);
+    Sinogram found(shown_.views, shown_.detectors);
+    for (const bool by_columns : {false, true}) {
+      for (std::size_t view = 0; view < shown_.views; ++view) {
+        if (projector.uses_columns(view) == by_columns) projector.project(view, found.row(view));
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] Sinogram middle_row(View volume) const {
+    ConeProjector projector(geometry_, *cone_, {cone_->rows / 2, cone_->rows / 2 + 1},
+                            volume.precision);
+    projector.load(volume);
+    Sinogram found(shown_.views, shown_.detectors);
+    for (std::size_t view = 0; view < shown_.views; ++view)
+      projector.project({&view, 1}, found.row(view));
+    return found;
+  }
+
   Sinogram shown_;
   Geometry geometry_;
+  std::optional<Cone> cone_;
   std::map<std::string, Array> removed_;
 };
 
@@ -73,8 +94,10 @@ std::string scan_section(const RunRecord& run) {
 }  // namespace
 
 std::shared_ptr<Presenter> scan_presenter(Sinogram shown, Geometry geometry,
+                                          std::optional<Cone> cone,
                                           std::map<std::string, Array> removed) {
-  return std::make_shared<ScanPresenter>(std::move(shown), std::move(geometry), std::move(removed));
+  return std::make_shared<ScanPresenter>(std::move(shown), std::move(geometry), cone,
+                                         std::move(removed));
 }
 
 KindFigures tomography_figures() {

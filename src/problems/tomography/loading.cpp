@@ -7,110 +7,15 @@
 #include "numerics/gaps.hpp"
 #include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
+#include "projection/stack_projector.hpp"
 #include "sinograms/lost_views.hpp"
 #include "sinograms/wider_grid.hpp"
 #include "tomography/cleaning.hpp"
 #include "tomography/diagnosis.hpp"
-#include "tomography/draft.hpp"
+#include "tomography/site.hpp"
 
 namespace psgd {
 namespace {
-
-/// Of the image that `[simulate]` projects.
-Shape simulated_shape(const TomographyOptions& options) {
-  if (!options.truth) return Shape(2, options.phantom_size);
-  const auto truth = open_array(*options.truth);
-  const Shape& shape = truth->shape;
-  if (shape.size() < 2 || shape.size() > 3 || element_count(shape) == 0 ||
-      shape.back() != shape[shape.size() - 2]) {
-    throw input_error("{}: has the shape {}, but must be a square image, or a stack of them",
-                      truth->label, format_shape(shape));
-  }
-  return shape;
-}
-
-/// With the axis in the middle, and the image that suits that.
-Geometry read_geometry(const TomographyOptions& options, const Scan* scan, std::size_t width) {
-  Geometry geometry{.angles = read_angles(options, scan),
-                    .detectors = options.detectors_or(width),
-                    .detector_pixel = options.detector_pixel,
-                    .size = options.size.value_or(width),
-                    .pixel = options.pixel,
-                    .source_to_origin = options.source_to_origin,
-                    .source_to_detector = options.source_to_detector};
-  if (scan != nullptr && geometry.detectors != width)
-    throw options.error_at("problem.detectors",
-                           fmt::format("the data has {}; remove this key", width));
-  geometry.center = geometry.detector_middle();
-  return geometry;
-}
-
-void require_room(const TomographyOptions& options, const Geometry& geometry, std::size_t slices,
-                  Share share) {
-  if (geometry.size > geometry.widest_grid()) {
-    throw options.error_at(
-        "problem.source_to_origin",
-        fmt::format(
-            "the source would pass through the image, whose corners are {:.4g} from the axis; "
-            "give all lengths in one unit, or a smaller size or pixel",
-            geometry.pixel * static_cast<double>(geometry.size) / std::sqrt(2.0)));
-  }
-  const double sinogram = claimed_count({geometry.angles.size(), geometry.detectors});
-
-  const Shape volume{slices, geometry.size, geometry.size};
-  const auto bytes = static_cast<double>(bytes_of(options.precision));
-  // Workers that share a slice divide its views.
-  const double own_part = static_cast<double>(slices) / static_cast<double>(share.count);
-  require_memory(
-      {.once = (3 * claimed_count(volume) + 16 * sinogram) * bytes,
-       .each_worker = 2 * own_part * sinogram * bytes},
-      fmt::format("a volume of {} from {} views", format_shape(volume), geometry.angles.size()));
-}
-
-/// The line through the job's centre, which is that of its middle slice.
-AxisLine given_axis(double center, double tilt, std::size_t slices) {
-  return {center - tilt * static_cast<double>(slices - 1) / 2, tilt};
-}
-
-/// `size` is that of the result, which lies in the middle of the geometry's grid.
-std::unique_ptr<TomographyDraft> make_draft(const TomographyOptions& options,
-                                            const Geometry& geometry, AxisLine axis,
-                                            std::size_t size, bool is_stack, Views views,
-                                            Share share) {
-  const std::size_t slices = views.slices;
-  auto draft = std::make_unique<TomographyDraft>(
-      std::make_shared<TomographyShard>(geometry, axis, std::move(views)), options);
-  Description& description = draft->description;
-  const Range framed{(geometry.size - size) / 2, (geometry.size + size) / 2};
-  Box box{{0, slices}, framed, framed};
-  if (!is_stack) {
-    description.shape.erase(description.shape.begin());
-    box.erase(box.begin());
-  }
-  if (size < geometry.size) description.frame = {description.shape, box};
-  draft->problem.defaults = {.reason = "steps on single views reconstruct a scan in few passes",
-                             .balanced = slices > 1,
-                             .writers = ceil_div(share.count, slices),
-                             .epochs = 500,
-                             .modest_misfit = 0.05,
-                             .least_progress = 0.12,
-                             .least_patience = 4};
-  return draft;
-}
-
-std::unique_ptr<Draft> load_simulated(const TomographyOptions& options, Share share) {
-  const Shape shape = simulated_shape(options);
-  const std::size_t slices = shape.size() == 3 ? shape[0] : 1;
-  const Geometry geometry = read_geometry(options, nullptr, shape.back());
-  require_room(options, geometry, slices, share);
-  const double center = options.center.value_or(geometry.center);
-  auto draft =
-      make_draft(options, geometry, given_axis(center, options.tilt.value_or(0), slices),
-                 options.size_or(geometry.size), shape.size() == 3,
-                 {slices, geometry.angles, geometry.detectors, share, options.precision}, share);
-  draft->problem.facts = {{"center", center}, {"skipped.values", 0.0}};
-  return draft;
-}
 
 /// The first file of a folder or pattern whose number leaps.
 std::optional<std::string> gap_in_numbers(const Source& source) {
@@ -131,6 +36,55 @@ std::optional<std::string> gap_in_numbers(const Source& source) {
                                           : std::nullopt;
 }
 
+Views views_of(const Scan& scan, const Site& site, const TomographyOptions& options, Share share) {
+  Views views(scan.slices, site.geometry.angles, site.geometry.detectors, share, options.precision,
+              site.cone.has_value());
+  views.numbers = scan.numbers;
+  return views;
+}
+
+/// What the pilot of a stack has found, and each slab takes over.
+struct Survey {
+  Scan scan;
+  Site site;
+  std::optional<Drift> drift;
+  std::shared_ptr<const Calibration> calibration;
+
+  std::unique_ptr<Draft> operator()(const std::vector<std::size_t>& slices, Choices& choices,
+                                    Collective& alone) const {
+    const TomographyOptions options(choices);
+    const Scan own = scan.only(slices);
+    require_room(options, site, own.slices, alone.share);
+    Views views = views_of(own, site, options, alone.share);
+    Cleaning cleaning(own, options, site.geometry, views, alone, drift.value_or(Drift(own.views)));
+    cleaning.finish(site.axis);
+    Problem found;
+    cleaning.report(found);
+    found.facts["skipped.values"] = static_cast<double>(count_gaps(views.values));
+    auto draft = make_draft(options, site, std::move(views), alone.share);
+    draft->is_from_counts = own.takes_logarithm;
+    *draft->calibration = *calibration;
+    draft->problem.facts = std::move(found.facts);
+    draft->problem.warnings = std::move(found.warnings);
+    return draft;
+  }
+};
+
+/// From each of some equal runs of the slices, the one that is likely to show most.
+std::vector<std::size_t> pilot_of(const Scan& scan, Collective& collective) {
+  std::vector<double> changes =
+      collective.is_root ? scan.changes_between_views() : std::vector<double>(scan.slices);
+  collective.reduce(changes);
+  std::vector<std::size_t> slices(std::min(StackProjector::most_slices, scan.slices / 2));
+  for (std::size_t k = 0; k < slices.size(); ++k) {
+    const auto edge = [&](std::size_t run) {
+      return changes.data() + run * scan.slices / slices.size();
+    };
+    slices[k] = std::max_element(edge(k), edge(k + 1)) - changes.data();
+  }
+  return slices;
+}
+
 /// From the files to the draft, on one rank.
 class Loading {
  public:
@@ -138,41 +92,47 @@ class Loading {
       : options_(options),
         collective_(collective),
         scan_(std::move(scan)),
-        geometry_(read_geometry(options, &scan_, scan_.detectors)) {
-    require_room(options, geometry_, scan_.slices, collective.share);
+        site_{.geometry = read_geometry(options, &scan_, scan_.detectors),
+              .is_stack = scan_.is_stack},
+        geometry_(site_.geometry) {
+    site_.cone =
+        cone_of(options, geometry_, scan_.slices,
+                scan_.row_from_file(options.center_row.value_or(scan_.middle_row_of_file())));
+    require_room(options, site_, scan_.slices, collective.share);
   }
 
-  std::unique_ptr<Draft> run(bool is_thorough) {
-    Views views(scan_.slices, geometry_.angles, geometry_.detectors, collective_.share,
-                options_.precision);
+  std::unique_ptr<TomographyDraft> run(bool is_thorough) {
+    Views views = views_of(scan_, site_, options_, collective_.share);
     note_reading();
-    Cleaning cleaning(scan_, options_, geometry_, views, collective_);
-    const AxisLine axis = find_axis(cleaning);
+    Cleaning cleaning(scan_, options_, geometry_, views, collective_, std::nullopt);
+    const Range flat = rows_like_fans(cleaning);
+    const AxisLine axis = site_.axis = find_axis(cleaning.centers(flat));
     cleaning.finish(axis);
     auto removed = cleaning.report(found_);
     count_left_out(views);
 
     const auto usable = [&](std::size_t slice) {
-      geometry_.center = axis.at(static_cast<double>(slice));
+      geometry_.center = axis.at(static_cast<double>(scan_.numbers[slice]));
       return UsableViews(views.whole(slice, collective_), geometry_);
     };
-    const std::size_t strongest = cleaning.strongest_slice();
+    const std::size_t strongest = cleaning.strongest_slice(flat);
     UsableViews typical = usable(strongest);
     require_logarithm(typical.whole);
-    const std::size_t size = typical.geometry.size = choose_size(typical);
+    site_.size = typical.geometry.size = choose_size(typical);
     if (is_thorough) {
       std::size_t wanted = grid_for(typical);
       for (const std::size_t slice : cleaning.widest_slices()) {
         if (slice != strongest) wanted = std::max(wanted, grid_for(usable(slice)));
       }
       choose_grid(wanted);
-      if (collective_.is_root)
+      if (collective_.is_root && is_like_a_fan(strongest))
         found_.doubt = diagnose(typical.whole, typical.geometry, scan_, options_);
     }
-    require_room(options_, geometry_, scan_.slices, collective_.share);
+    if (site_.cone) choose_height(cleaning.shadowed());
+    require_room(options_, site_, scan_.slices, collective_.share);
 
-    auto draft = make_draft(options_, geometry_, axis, size, scan_.is_stack, std::move(views),
-                            collective_.share);
+    auto draft = make_draft(options_, site_, std::move(views), collective_.share);
+    if (site_.cone) draft->search_row = strongest;
     draft->is_from_counts = scan_.takes_logarithm;
     draft->removed = std::move(removed);
     draft->file_pixels = {scan_.in_file(0), static_cast<double>(scan_.bin)};
@@ -181,6 +141,8 @@ class Loading {
     problem.notes = std::move(found_.notes);
     problem.warnings = std::move(found_.warnings);
     problem.doubt = std::move(found_.doubt);
+    if (scan_.slices < scan_.all_slices())
+      problem.stack = stack_of({scan_, site_, cleaning.usual_drift(), draft->calibration});
     problem.usual_causes =
         "none of the usual mistakes explains that; look at psgd_mpi preview and at the residual in "
         "the report, and check the angles, the centre, the geometry, the flats";
@@ -188,6 +150,59 @@ class Loading {
   }
 
  private:
+  [[nodiscard]] Stack stack_of(Survey survey) const {
+    // Counted in a run: the iterates on both sides of a leg, and the data in its several forms.
+    const double values = 24 * claimed_count({geometry_.size, geometry_.size}) +
+                          4 * claimed_count({scan_.views, scan_.detectors});
+    return {.images = scan_.all_slices(),
+            .pilot = scan_.numbers,
+            .load = std::move(survey),
+            .summed = {"skipped.values", "corrections.zingers", "corrections.detectors"},
+            .largest = {"corrections.drift", "corrections.rings"},
+            .tallest_slab = StackProjector::most_slices,
+            .bytes_an_image = values * static_cast<double>(bytes_of(options_.precision))};
+  }
+
+  /// Whether a row's rays stay within a few slices on their way through the field.
+  [[nodiscard]] bool is_like_a_fan(std::size_t row) const {
+    return !site_.cone || std::abs(static_cast<double>(row) - site_.cone->center_row) *
+                                  geometry_.field_radius() / geometry_.source_to_origin <=
+                              2;
+  }
+
+  /// The rows on which the centre is sought: those that are like fans, if they show the object.
+  [[nodiscard]] Range rows_like_fans(const Cleaning& cleaning) const {
+    const Range all{0, scan_.slices};
+    Range rows = all;
+    while (rows.size() > 0 && !is_like_a_fan(rows.begin)) ++rows.begin;
+    while (rows.size() > 0 && !is_like_a_fan(rows.end - 1)) --rows.end;
+    const auto most_in = [&](Range some) {
+      return cleaning.strength(cleaning.strongest_slice(some));
+    };
+    return rows.size() > 0 && most_in(rows) >= 0.25 * most_in(all) ? rows : all;
+  }
+
+  /// An object that goes on beyond the first or last row lies in their rays all the way.
+  void choose_height(Range shadowed) {
+    Cone& cone = *site_.cone;
+    site_.height = cone.height;
+    auto [top, bottom] = cone.reach_of({0, cone.rows}, geometry_);
+    const auto at_axis = [&](std::size_t row) {
+      return cone.orbit_slice(geometry_) +
+             (static_cast<double>(row) - cone.center_row) * geometry_.ray_spacing();
+    };
+    if (shadowed.begin > 0) top = at_axis(shadowed.begin);
+    if (shadowed.end < cone.rows) bottom = at_axis(shadowed.end - 1);
+    cone.height +=
+        2 * static_cast<std::size_t>(std::ceil(
+                std::max({0.0, -top, bottom + 1 - static_cast<double>(cone.height)}) - 1e-6));
+    if (cone.height > site_.height)
+      found_.notes.push_back(
+          fmt::format("the object is taller than the result, so it is solved on {} slices, of "
+                      "which the middle {} are returned",
+                      cone.height, site_.height));
+  }
+
   void note_reading() {
     if (const auto& keys = scan_.keys) {
       found_.notes.push_back(fmt::format(
@@ -210,11 +225,11 @@ class Loading {
     }
   }
 
-  AxisLine find_axis(Cleaning& cleaning) {
+  AxisLine find_axis(std::vector<SliceCenter> centers) {
     const auto found =
         options_.center ? std::nullopt
-                        : fit_axis(cleaning.centers(), geometry_.detector_middle(), options_.tilt);
-    const double middle = static_cast<double>(scan_.slices - 1) / 2;
+                        : fit_axis(std::move(centers), geometry_.detector_middle(), options_.tilt);
+    const double middle = static_cast<double>(scan_.all_slices() - 1) / 2;
     // Rounded, so that the last digits do not depend on the processor.
     const double center = options_.center.value_or(
         std::round(1e3 * scan_.in_file(found ? found->at(middle) : geometry_.detector_middle())) /
@@ -248,7 +263,7 @@ class Loading {
           fmt::format("the axis is tilted: that is the centre of the middle slice, and it moves by "
                       "{:.3g} from each to the next",
                       tilt));
-    return given_axis(geometry_.center, tilt, scan_.slices);
+    return given_axis(geometry_.center, tilt, scan_.all_slices());
   }
 
   void count_left_out(const Views& views) {
@@ -321,16 +336,37 @@ class Loading {
   const TomographyOptions& options_;
   Collective& collective_;
   Scan scan_;
-  Geometry geometry_;
-  Problem found_;  ///< only its facts, notes, warnings and doubt
+  Site site_;
+  Geometry& geometry_;  ///< the site's
+  Problem found_;       ///< only its facts, notes, warnings and doubt
 };
+
+/// Those of a cone's rows whose rays cross the slice that `row` sees at the axis.
+Range rows_through(std::size_t row, const TomographyOptions& options, const Scan& scan) {
+  const double center = scan.row_from_file(options.center_row.value_or(scan.middle_row_of_file()));
+  const double radius =
+      read_geometry(options, &scan, scan.detectors).field_radius() / options.source_to_origin;
+  const double height = static_cast<double>(row) - center;
+  const auto [top, bottom] =
+      std::minmax({center + height / (1 + radius), center + height / (1 - radius)});
+  const auto within = [&](double place) {
+    return static_cast<std::size_t>(std::clamp(place, 0.0, static_cast<double>(scan.slices - 1)));
+  };
+  return {within(std::floor(top)), within(std::ceil(bottom)) + 1};
+}
 
 }  // namespace
 
 std::unique_ptr<Draft> load_scan(Choices& choices, Collective& collective) {
   const TomographyOptions options(choices);
   if (options.simulates) return load_simulated(options, collective.share);
-  return Loading(options, Scan(options), collective).run(true);
+  Scan scan(options);
+  if (!options.uses_slabs(scan.slices))
+    return Loading(options, std::move(scan), collective).run(true);
+  const std::vector<std::size_t> pilot = pilot_of(scan, collective);
+  // Workers that share a slice send all of it at each step.
+  Fewer some(collective, std::min(collective.share.count, 2 * pilot.size()));
+  return Loading(options, scan.only(pilot), some).run(true);
 }
 
 std::unique_ptr<Draft> load_one_slice(Choices& choices, Collective& collective,
@@ -353,10 +389,14 @@ std::unique_ptr<Draft> load_one_slice(Choices& choices, Collective& collective,
             .at(static_cast<double>(own));
   options.tilt = 0;
   const std::size_t first = all.begin + own * scan.rows_in_slice();
-  scan.rows = {first, first + scan.rows_in_slice()};
-  scan.slices = 1;
+  const Range rows = options.is_cone ? rows_through(own, options, scan) : Range{own, own + 1};
+  scan.rows = {all.begin + rows.begin * scan.rows_in_slice(),
+               all.begin + rows.end * scan.rows_in_slice()};
+  scan.slices = rows.size();
+  scan.numbers.resize(rows.size());
   const bool is_stack = scan.is_stack;
   auto draft = Loading(options, std::move(scan), collective).run(false);
+  draft->shown_row = own - rows.begin;
   if (is_stack)
     draft->problem.notes.insert(draft->problem.notes.begin(), fmt::format("slice {}", first));
   return draft;

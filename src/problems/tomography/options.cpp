@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "projection/stack_projector.hpp"
+
 namespace psgd {
 
 std::vector<Option> tomography_options() {
@@ -23,9 +25,11 @@ std::vector<Option> tomography_options() {
     {"problem.angle_unit", 0, {"degrees", "radians"}, any, "(the file's own, else degrees)", "Needed when an array's angles span less than 6.3."},
     {"problem.center", number, {"auto"}, any, "\"auto\"", "The rotation axis in the middle slice, in the file's detector pixels from 0."},
     {"problem.tilt", number, {}, {.low = -1, .high = 1}, "(found with the centre; 0 if that is given)", "How far the centre moves from each of the file's slices to the next.", "0"},
-    {"problem.geometry", 0, {"parallel", "fan"}, any, "\"parallel\"", "The beam; a fan has a flat detector."},
-    {"problem.source_to_origin", number, {}, positive, "(required for a fan)", "From the source to the rotation axis."},
-    {"problem.source_to_detector", number, {}, positive, "(required for a fan)", "From the source to the detector."},
+    {"problem.geometry", 0, {"parallel", "fan", "cone"}, any, "\"parallel\"", "The beam; a fan and a cone have a flat detector."},
+    {"problem.center_row", number, {}, any, "(the middle of the file's rows)", "For a cone: the detector's row, from 0, that lies in the plane of the source's orbit."},
+    {"problem.height", integer, {}, {.low = 1, .high = 32768}, "(that of the detector's rows at the axis)", "For a cone: the number of slices."},
+    {"problem.source_to_origin", number, {}, positive, "(required for a fan or a cone)", "From the source to the rotation axis."},
+    {"problem.source_to_detector", number, {}, positive, "(required for a fan or a cone)", "From the source to the detector."},
     {"problem.detector_pixel", number, {}, positive, "1", "The width of a detector pixel; it sets the unit of length."},
     {"problem.detectors", integer, {}, dimension, "(the image's width)", "The number of detector pixels, for `[simulate]`."},
     {"problem.size", integer, {}, {.low = 1, .high = 32768}, "(the detector's width, or the field of a full turn with the axis near its edge; under `[simulate]` the truth's, or 128)", "The image's width and height in pixels."},
@@ -39,6 +43,7 @@ std::vector<Option> tomography_options() {
     {"problem.zingers", flag, {}, any, "true", "Leave out spots that are too bright in a single view.", "false"},
     {"problem.drift", flag, {}, any, "true", "Correct the beam of each view from the open margins.", "false"},
     {"problem.rings", flag, {}, any, "true", "Remove each detector pixel's offset, and leave out erratic pixels.", "false"},
+    {"problem.slabs", flag, {}, any, "(true for over 32 slices, unless the job needs them all at once)", "Solve a parallel or fan stack in slabs, so that memory does not grow with its height.", "false"},
     {"problem.ramp", number | off, {}, positive, "(set by the noise, the workers on a slice and the prior)", "The frequency, in cycles across the detector, below which the data norm is ramp-weighted. It has no effect under tv."},
     noise_model_option("Under tv, whether a ray counts by the photons that got through. `auto` says so for counts and transmissions."),
   };
@@ -112,12 +117,26 @@ void TomographyOptions::read_angles() {
 
 void TomographyOptions::read_beam() {
   const Job& job = choices_.job;
-  const bool is_fan = job.text("problem.geometry") == "fan";
+  const bool is_fan = job.text("problem.geometry") != "parallel";
+  is_cone = job.text("problem.geometry") == "cone";
+  for (const char* key : {"problem.center_row", "problem.height"}) {
+    if (!is_cone && job.given(key))
+      throw error_at(key,
+                     R"(only a cone has this; set problem.geometry = "cone", or remove this key)");
+  }
+  if (is_cone && tilt.value_or(0) != 0)
+    throw error_at(
+        "problem.tilt",
+        "a cone has one centre for all rows; turn the views upright, and remove this key");
+  if (is_cone) tilt = 0;
+  center_row = job.number("problem.center_row");
+  height = job.count("problem.height");
   for (const char* key : {"problem.source_to_origin", "problem.source_to_detector"}) {
     if (is_fan) job.require(key, "that distance, in the unit of problem.detector_pixel");
     if (!is_fan && job.given(key))
       throw error_at(
-          key, R"(only a fan has a source; set problem.geometry = "fan", or remove this key)");
+          key,
+          R"(parallel beams have no source; set problem.geometry to "fan" or "cone", or remove this key)");
   }
   source_to_origin = job.number("problem.source_to_origin").value_or(0);
   source_to_detector = job.number("problem.source_to_detector").value_or(0);
@@ -156,6 +175,28 @@ std::size_t TomographyOptions::size_or(std::size_t automatic) const {
 
 std::optional<std::size_t> TomographyOptions::grid_or(std::size_t automatic) const {
   return has_grid ? choices_.job.count("problem.grid") : choices_.count("problem.grid", automatic);
+}
+
+bool TomographyOptions::uses_slabs(std::size_t all_slices) const {
+  const Job& job = choices_.job;
+  std::string obstacle = is_cone ? "a cone" : "";
+  for (const char* key : {"simulate", "problem.truth", "stop.steps", "stop.a_priori"}) {
+    if (job.given(key)) obstacle = key;
+  }
+  for (const char* key : {"problem.start", "problem.lower", "problem.upper", "noise.delta"}) {
+    if (job.given(key) && !job.number(key) && !job.is_off(key))
+      obstacle = fmt::format("an array in {}", key);
+  }
+  if (const auto prior = job.text("prior.kind").value_or("none"); prior != "none" && prior != "tv")
+    obstacle = "the prior " + prior;
+  if (!obstacle.empty() && job.flag("problem.slabs") == true)
+    throw error_at(
+        "problem.slabs",
+        obstacle +
+            " needs all slices at once; remove one of the two, with --fresh if the run has begun");
+  return all_slices > 1 &&
+         choices_.flag("problem.slabs",
+                       obstacle.empty() && all_slices > 2 * StackProjector::most_slices);
 }
 
 std::optional<double> TomographyOptions::ramp_or(std::optional<double> automatic) const {

@@ -62,6 +62,9 @@ struct TomographyOptions : KindOptions {
   NoiseModel noise_model = NoiseModel::automatic;
   double source_to_origin = 0;  ///< zero for parallel beams
   double source_to_detector = 0;
+  bool is_cone = false;
+  std::optional<double> center_row;  ///< in the file
+  std::optional<std::size_t> height;
   double detector_pixel = 1;  ///< after binning
   double pixel = 1;
   std::optional<std::size_t> size;
@@ -77,6 +80,8 @@ struct TomographyOptions : KindOptions {
   [[nodiscard]] std::size_t size_or(std::size_t automatic) const;
   [[nodiscard]] std::optional<std::size_t> grid_or(std::size_t automatic) const;
   [[nodiscard]] std::optional<double> ramp_or(std::optional<double> automatic) const;
+
+  [[nodiscard]] bool uses_slabs(std::size_t all_slices) const;
 
  private:
   void read_axes();

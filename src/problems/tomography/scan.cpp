@@ -81,6 +81,8 @@ void Scan::choose_part(const TomographyOptions& options) {
                            fmt::format("there are only {} detectors; give less", columns.size()));
   slices = rows.size() / rows_in_slice();
   rows.end = rows.begin + slices * rows_in_slice();
+  numbers.resize(slices);
+  std::iota(numbers.begin(), numbers.end(), 0);
   detectors = columns.size() / bin;
   columns.end = columns.begin + detectors * bin;
 }

@@ -19,6 +19,8 @@ class Scan {
   std::size_t slices = 1;
   std::size_t detectors = 0;
   std::size_t bin = 1;
+  /// Of each of its slices, among those that the job takes.
+  std::vector<std::size_t> numbers;
   /// Of the file.
   Range rows;
   Range columns;
@@ -41,6 +43,24 @@ class Scan {
   [[nodiscard]] double in_file(double place) const {
     return (place + 0.5) * static_cast<double>(bin) - 0.5 + static_cast<double>(columns.begin);
   }
+  /// The same for the rows, of which the job's first is 0.
+  [[nodiscard]] double row_from_file(double row) const {
+    return (row + 0.5 - static_cast<double>(rows.begin)) / static_cast<double>(rows_in_slice()) -
+           0.5;
+  }
+  [[nodiscard]] double middle_row_of_file() const { return static_cast<double>(all_rows_ - 1) / 2; }
+  /// Those that the job takes.
+  [[nodiscard]] std::size_t all_slices() const { return rows.size() / rows_in_slice(); }
+  /// The scan with only some of those.
+  [[nodiscard]] Scan only(std::vector<std::size_t> own_numbers) const {
+    Scan some = *this;
+    some.slices = own_numbers.size();
+    some.numbers = std::move(own_numbers);
+    return some;
+  }
+  /// For each slice that the job takes, how much three views differ in it.
+  [[nodiscard]] std::vector<double> changes_between_views() const;
+
   /// Those of the file that make a slice.
   [[nodiscard]] std::size_t rows_in_slice() const { return std::min(bin, rows.size()); }
 
@@ -68,6 +88,7 @@ class Scan {
   void open_fields(const TomographyOptions& options);
   [[nodiscard]] Field open_field(const FieldOption& given) const;
   [[nodiscard]] std::vector<Field> keyed_flats() const;
+  void read_rows(Range own_rows, Precision precision, const std::function<void(Row)>& take) const;
   [[nodiscard]] Box box_of(Range own_rows) const;
   [[nodiscard]] Sinogram plane(std::size_t fixed_axis) const;
 

@@ -1,5 +1,6 @@
 #include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
+#include "storage/hdf5_file.hpp"
 #include "tomography/scan.hpp"
 
 namespace psgd {
@@ -64,39 +65,69 @@ class Illumination {
 }  // namespace
 
 void Scan::read(Range own_slices, Precision precision, const std::function<void(Row)>& take) const {
-  const std::size_t width = columns.size();
   // A piece of the file is no larger than all that binning leaves.
-  const std::size_t piece = rows_in_slice() * ceil_div(own_slices.size(), bin * bin);
-  const std::size_t end = rows.begin + own_slices.end * rows_in_slice();
-  for (std::size_t first = rows.begin + own_slices.begin * rows_in_slice(); first < end;
-       first += piece) {
-    const Range own{first, std::min(end, first + piece)};
-    const std::vector<double> darks = dark_.mean(own, columns, all_rows_);
-    std::vector<Illumination> lights(own.size());
-    for (const Field& flat : flats_) {
-      std::vector<double> gains = flat.mean(own, columns, all_rows_);
-      if (!lacks_flat) subtract(view_of(gains), view_of(darks), view_of(gains));
-      for (std::size_t row = 0; row < own.size(); ++row)
-        lights[row].add(flat.place, {&gains[row * width], gains.data() + (row + 1) * width});
+  const std::size_t piece = ceil_div(own_slices.size(), bin * bin);
+  for (std::size_t first = own_slices.begin, count = 0; first < own_slices.end; first += count) {
+    count = 1;
+    while (count < std::min(piece, own_slices.end - first) &&
+           numbers[first + count] == numbers[first] + count)
+      ++count;
+    const std::size_t top = rows.begin + numbers[first] * rows_in_slice();
+    read_rows({top, top + count * rows_in_slice()}, precision, take);
+  }
+}
+
+// Summed over runs of detectors, so that noise counts for little.
+std::vector<double> Scan::changes_between_views() const {
+  constexpr std::size_t run = 16;
+  std::vector<double> changes(all_slices());
+  std::vector<double> before;
+  for (const std::size_t view : {std::size_t{0}, views / 4, views / 2}) {
+    const Vector frame = data_->read({{view, view + 1}, rows, columns}, Precision::f32);
+    const std::size_t runs = ceil_div(columns.size(), run);
+    std::vector<double> sums(changes.size() * runs);
+    for (std::size_t at = 0; const float value : frame.as<float>()) {
+      sums[at / columns.size() / rows_in_slice() * runs + at % columns.size() / run] +=
+          std::isfinite(value) ? value : 0;
+      ++at;
     }
-    const Vector raw = data_->read(box_of(own), precision);
-    for (std::size_t row = 0; row < own.size(); ++row) {
-      Row found{{views, width}, lights[row].at(views / 2)};
-      for (std::size_t view = 0; view < views; ++view) {
-        const std::size_t at = (view * own.size() + row) * width;
-        copy(raw[{at, at + width}], view_of(found.values.row(view)));
-      }
-      mark_stuck(found.values);
-      for (std::size_t view = 0; view < views; ++view) {
-        const std::vector<double> gains = lights[row].at(view);
-        for (std::size_t k = 0; double& value : found.values.row(view)) {
-          const double ratio = (value - darks[row * width + k]) / gains[k];
-          value = std::isfinite(ratio) && (value >= 0 || !takes_logarithm) ? ratio : NAN;
-          ++k;
-        }
-      }
-      take(std::move(found));
+    for (std::size_t k = 0; k < before.size(); ++k)
+      changes[k / runs] += std::abs(sums[k] - before[k]);
+    before = std::move(sums);
+  }
+  return changes;
+}
+
+void Scan::read_rows(Range own_rows, Precision precision,
+                     const std::function<void(Row)>& take) const {
+  const std::size_t width = columns.size();
+  std::unique_lock turn(turn_with_files());
+  const std::vector<double> darks = dark_.mean(own_rows, columns, all_rows_);
+  std::vector<Illumination> lights(own_rows.size());
+  for (const Field& flat : flats_) {
+    std::vector<double> gains = flat.mean(own_rows, columns, all_rows_);
+    if (!lacks_flat) subtract(view_of(gains), view_of(darks), view_of(gains));
+    for (std::size_t row = 0; row < own_rows.size(); ++row)
+      lights[row].add(flat.place, {&gains[row * width], gains.data() + (row + 1) * width});
+  }
+  const Vector raw = data_->read(box_of(own_rows), precision);
+  turn.unlock();
+  for (std::size_t row = 0; row < own_rows.size(); ++row) {
+    Row found{{views, width}, lights[row].at(views / 2)};
+    for (std::size_t view = 0; view < views; ++view) {
+      const std::size_t at = (view * own_rows.size() + row) * width;
+      copy(raw[{at, at + width}], view_of(found.values.row(view)));
     }
+    mark_stuck(found.values);
+    for (std::size_t view = 0; view < views; ++view) {
+      const std::vector<double> gains = lights[row].at(view);
+      for (std::size_t k = 0; double& value : found.values.row(view)) {
+        const double ratio = (value - darks[row * width + k]) / gains[k];
+        value = std::isfinite(ratio) && (value >= 0 || !takes_logarithm) ? ratio : NAN;
+        ++k;
+      }
+    }
+    take(std::move(found));
   }
 }
 

@@ -32,12 +32,9 @@ double part_of_projection(double views, double frequency) {
 
 }  // namespace
 
-std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorTraits> prior,
-                                      Problem& problem) {
-  Defaults& defaults = problem.defaults;
-  const Noise noise = problem.noise.value_or(Noise{});
-  const double misfit =
-      problem.data_norm > 0 ? noise.misfit_ratio * noise.delta / problem.data_norm : 0;
+std::optional<double> tune_tomography(const TomographyShard& shard, double misfit,
+                                      std::optional<PriorTraits> prior, Defaults& defaults) {
+  const Geometry& scan = shard.geometry;
   const auto views = static_cast<double>(scan.angles.size());
   const auto detectors = static_cast<double>(scan.detectors);
   const auto writers = static_cast<double>(*defaults.writers);
@@ -45,7 +42,7 @@ std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorT
       misfit > 0 ? part_of_projection(views, last_useful_frequency(views, detectors, misfit))
                  : HUGE_VAL;
   const bool is_clean = part >= 1;
-  if (!is_clean) defaults.max_step = part / scan.view_norm_square();
+  if (!is_clean) defaults.max_step = part / shard.view_norm_square();
 
   // The ramp keeps views from repeating each other's work below its frequency, but brings in the
   // noise sooner. So with noise it parts only the views that workers take at one time, and under a
@@ -61,7 +58,9 @@ std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorT
   // turn's work at the ramp's frequency, and be no more than one turn's part of the views.
   const double under_way = std::min(pi * ramp / (is_clean ? passes : part), views / passes);
   defaults.local_steps =
-      static_cast<std::size_t>(writers == 1 ? views : std::max(1.0, under_way / writers));
+      static_cast<std::size_t>(shard.cone     ? std::ceil(views / passes)
+                               : writers == 1 ? views
+                                              : std::max(1.0, under_way / writers));
   return ramp > 1 ? std::optional(ramp) : std::nullopt;
 }
 

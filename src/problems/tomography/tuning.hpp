@@ -1,13 +1,13 @@
 #pragma once
 
 #include "problem/draft.hpp"
-#include "projection/geometry.hpp"
+#include "tomography/tomography.hpp"
 
 namespace psgd {
 
-/// Completes the problem's defaults once its noise is known, and returns the frequency of the ramp
-/// that suits it.
-std::optional<double> tune_tomography(const Geometry& scan, std::optional<PriorTraits> prior,
-                                      Problem& problem);
+/// Completes the defaults, and returns the frequency of the ramp that suits them. `misfit` is the
+/// noise and the model's error as a part of the data's norm.
+std::optional<double> tune_tomography(const TomographyShard& shard, double misfit,
+                                      std::optional<PriorTraits> prior, Defaults& defaults);
 
 }  // namespace psgd

@@ -18,12 +18,14 @@ std::size_t batches_for(std::size_t views) {
 }  // namespace
 
 Views::Views(std::size_t slice_count, const std::vector<double>& angles, std::size_t detector_count,
-             Share share, Precision precision)
+             Share share, Precision precision, bool keeps_slices_whole)
     : slices(slice_count),
       views(angles.size()),
       detectors(detector_count),
       ranks(views),
-      batches(batches_for(views)) {
+      batches(batches_for(views)),
+      numbers(slices) {
+  std::iota(numbers.begin(), numbers.end(), 0);
   std::vector<std::size_t> order(views);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(
@@ -35,8 +37,11 @@ Views::Views(std::size_t slice_count, const std::vector<double>& angles, std::si
     const Permutation within(ceil_div(views - batch, batches), Random(0, Purpose::deal), batch);
     return order[batch + batches * within(k / batches)];
   };
-  for (std::size_t k = share.run_begin(slices * views); k < share.run_end(slices * views); ++k)
-    places.push_back({k / views, dealt(k % views)});
+  const Range own = keeps_slices_whole
+                        ? Range{share.run_begin(slices) * views, share.run_end(slices) * views}
+                        : Range{share.run_begin(slices * views), share.run_end(slices * views)};
+  first_answered = ceil_div(own.begin, views);
+  for (std::size_t k = own.begin; k < own.end; ++k) places.push_back({k / views, dealt(k % views)});
   std::ranges::sort(places);
   values = Vector(precision, places.size() * detectors);
 }

@@ -9,47 +9,10 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "numerics/lanes-inl.hpp"
+#include "projection/lookup-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace psgd::HWY_NAMESPACE {
-
-/// Reads table[index] for rising indices. If they are `near` each other, two loads and two
-/// shuffles do it several times faster than a gather.
-template <bool near, class Real>
-class Lookup {
-  using D = hn::ScalableTag<Real>;
-  using Indices = hn::Vec<hn::RebindToSigned<D>>;
-
- public:
-  HWY_INLINE explicit Lookup(Indices index) : index_(index), base_(hn::GetLane(index)) {
-    if constexpr (near) {
-      const hn::RebindToSigned<D> di;
-      using Integer = hn::TFromD<decltype(di)>;
-      const auto last_lane = hn::Set(di, static_cast<Integer>(hn::Lanes(di) - 1));
-      const auto offset = hn::Sub(index, hn::Set(di, static_cast<Integer>(base_)));
-      in_second_ = hn::RebindMask(D(), hn::Gt(offset, last_lane));
-      index_ = hn::And(offset, last_lane);
-    }
-  }
-
-  HWY_INLINE hn::Vec<D> operator()(const Real* table) const {
-    const D d;
-    if constexpr (near) {
-      const auto lanes = hn::IndicesFromVec(d, index_);
-      return hn::IfThenElse(in_second_,
-                            hn::TableLookupLanes(hn::LoadU(d, table + base_ + hn::Lanes(d)), lanes),
-                            hn::TableLookupLanes(hn::LoadU(d, table + base_), lanes));
-    } else {
-      return hn::GatherIndex(d, table, index_);
-    }
-  }
-
- private:
-  Indices index_;
-  std::ptrdiff_t base_;
-  hn::Mask<D> in_second_{};
-};
 
 /// A beam's positions and slopes with `margin` copies of the outer rays on each side.
 template <class Real>
@@ -69,6 +32,11 @@ struct PaddedRays {
   std::vector<Real> slopes;
   std::vector<Real> values;
 };
+
+/// The rays on each side of a pixel that may touch it.
+inline std::size_t reach_of(const Beam& beam) {
+  return static_cast<std::size_t>(std::ceil(1 / beam.least_spacing - 1e-9));
+}
 
 inline std::size_t detector_of(const Beam& beam, std::size_t ray) {
   return beam.is_reversed ? beam.rays.size() - 1 - ray : ray;
@@ -99,10 +67,10 @@ void project_as(Canvas& canvas, const Beam& beam, std::span<double> out) {
            ++line, pixels += canvas.stride, across = hn::Sub(across, before)) {
         const auto along = hn::Min(hn::Max(hn::MulAdd(slope, across, position), before), after);
         const auto whole = hn::Floor(along);
-        const Lookup<near, Real> lookup(hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), whole));
-        const auto left = lookup(pixels);
-        sum = hn::Add(sum,
-                      hn::MulAdd(hn::Sub(along, whole), hn::Sub(lookup(pixels + 1), left), left));
+        const Lookup<near, Real> line_values(pixels, whole);
+        const auto left = line_values.at(0);
+        sum =
+            hn::Add(sum, hn::MulAdd(hn::Sub(along, whole), hn::Sub(line_values.at(1), left), left));
       }
       hn::StoreU(sum, d, &rays.values[k]);
     }
@@ -120,8 +88,7 @@ HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<cons
                                 double factor, const Take& take) {
   const hn::ScalableTag<Real> d;
   const std::size_t lanes = hn::Lanes(d);
-  const auto reach = static_cast<std::size_t>(
-      std::ceil(1 / beam.least_spacing - 1e-9));  // rays on each side of a pixel
+  const std::size_t reach = reach_of(beam);
   const std::size_t margin = ceil_div(2 * reach + 2 * lanes + 2, 16) * 16;
   PaddedRays<Real> rays(beam, margin);
   for (std::size_t k = 0; k < w.size(); ++k)
@@ -156,18 +123,19 @@ HWY_INLINE void back_project_as(Canvas& canvas, const Beam& beam, std::span<cons
         ray = hn::Div(ray, hn::Max(hn::MulAdd(below_rise, along, below), set(1e-6)));
       ray = hn::Min(hn::Max(ray, lowest), highest);
       const auto whole = hn::Floor(ray);
-      const Lookup<near, Real> lookup(hn::ConvertTo(hn::RebindToSigned<decltype(d)>(), whole));
+      const Lookup<near, Real> values(first_value, whole);
       auto sum = hn::Zero(d);
       if constexpr (plain) {
         const auto past = hn::Sub(ray, whole);
-        sum = hn::Mul(hn::Max(hn::NegMulAdd(past, spacing, one), sum), lookup(first_value));
+        sum = hn::Mul(hn::Max(hn::NegMulAdd(past, spacing, one), sum), values.at(0));
         sum = hn::MulAdd(hn::Max(hn::MulAdd(past, spacing, hn::Sub(one, spacing)), hn::Zero(d)),
-                         lookup(first_value + 1), sum);
+                         values.at(1), sum);
       }
+      const Lookup<near, Real> places(first_crossing, whole);
       for (std::size_t j = 0; !plain && j < 2 * reach; ++j) {
         const auto weight =
-            hn::Max(hn::Sub(one, hn::Abs(hn::Sub(lookup(first_crossing + j), along))), hn::Zero(d));
-        sum = hn::MulAdd(weight, lookup(first_value + j), sum);
+            hn::Max(hn::Sub(one, hn::Abs(hn::Sub(places.at(j), along))), hn::Zero(d));
+        sum = hn::MulAdd(weight, values.at(j), sum);
       }
       take(pixels + k, sum, hn::Lt(along, size));
     }
@@ -178,26 +146,11 @@ template <class Real, class Take>
 HWY_INLINE void back_project_with(Canvas& canvas, const Beam& beam, std::span<const double> w,
                                   double factor, const Take& take) {
   const bool is_parallel = beam.denominator == std::array<double, 3>{1, 0, 0};
-  if (is_parallel && beam.least_spacing > 1 - 1e-10 && beam.rays.size() > 1)
+  if (is_parallel && beam.least_spacing > 1 - 1e-10 && beam.rays.size() > 1 && are_near<Real>(1, 2))
     return back_project_as<true, true, Real>(canvas, beam, w, factor, take);
-  if (beam.least_spacing > 0.53)
+  if (are_near<Real>(1 / beam.least_spacing, 2 * reach_of(beam)))
     return back_project_as<true, false, Real>(canvas, beam, w, factor, take);
   back_project_as<false, false, Real>(canvas, beam, w, factor, take);
-}
-
-template <class Real>
-double square_as(Canvas& canvas, const Beam& beam, std::span<const double> w) {
-  // Scaled to about 1, so that the squares stay in range in single precision.
-  double largest = 0;
-  for (const double value : w) largest = std::max(largest, std::abs(value) * beam.rays[0].length);
-  if (largest == 0) return 0;
-  const hn::ScalableTag<Real> d;
-  auto squares = hn::Zero(d);
-  back_project_with<Real>(canvas, beam, w, 1 / largest,
-                          [&](Real* /*pixels*/, auto sum, auto inside) HWY_ATTR {
-                            squares = hn::MulAdd(hn::IfThenElseZero(inside, sum), sum, squares);
-                          });
-  return largest * largest * lane_sum(d, squares);
 }
 
 template <class Real>
@@ -227,10 +180,11 @@ void transpose_as(Canvas& canvas) {
     for (std::size_t left = top; left < side; left += 16) {
       for (std::size_t i = top; i < top + 16; i += 4) {
         for (std::size_t j = std::max(left, i); j < left + 16; j += 4) {
-          const Block<Real> below(pixels + j * stride + i, stride);
-          Block<Real>(pixels + i * stride + j, stride)
-              .store_transposed(pixels + j * stride + i, stride);
-          below.store_transposed(pixels + i * stride + j, stride);
+          const auto lower = four_rows(pixels + j * stride + i, stride);
+          const auto upper = four_rows(pixels + i * stride + j, stride);
+          const Block<Real> below(lower);
+          Block<Real>(upper).store_transposed(lower);
+          below.store_transposed(upper);
         }
       }
     }
@@ -244,14 +198,10 @@ void run_transpose(Canvas& canvas) {
 }
 
 void run_project(Canvas& canvas, const Beam& beam, std::span<double> out) {
-  if (beam.most_spacing < 1.95)
-    return (is_single(canvas) ? project_as<true, float> : project_as<true, double>)(canvas, beam,
-                                                                                    out);
-  (is_single(canvas) ? project_as<false, float> : project_as<false, double>)(canvas, beam, out);
-}
-
-double run_square(Canvas& canvas, const Beam& beam, std::span<const double> w) {
-  return (is_single(canvas) ? square_as<float> : square_as<double>)(canvas, beam, w);
+  with_real(canvas.storage.precision(), [&]<class Real>(Real /*zero*/) HWY_ATTR {
+    (are_near<Real>(beam.most_spacing, 2) ? project_as<true, Real>
+                                          : project_as<false, Real>)(canvas, beam, out);
+  });
 }
 
 double run_add(Canvas& canvas, const Beam& beam, std::span<const double> w, double factor,
@@ -267,7 +217,7 @@ namespace psgd {
 
 HWY_EXPORT(run_transpose);
 HWY_EXPORT(run_project);
-HWY_EXPORT(run_square);
+
 HWY_EXPORT(run_add);
 
 void turn(Canvas& canvas, bool by_columns) {
@@ -278,10 +228,6 @@ void turn(Canvas& canvas, bool by_columns) {
 void project(Canvas& canvas, const Beam& beam, std::span<double> out) {
   turn(canvas, beam.by_columns);
   HWY_DYNAMIC_DISPATCH(run_project)(canvas, beam, out);
-}
-
-double back_projection_square(Canvas& canvas, const Beam& beam, std::span<const double> w) {
-  return HWY_DYNAMIC_DISPATCH(run_square)(canvas, beam, w);
 }
 
 double add_back_projection(Canvas& canvas, const Beam& beam, std::span<const double> w,

@@ -29,11 +29,10 @@ struct Canvas {
 
 void turn(Canvas& canvas, bool by_columns);
 
-// For narrow beams. Values are in the order of the detectors, and the three are exact adjoints.
+// For narrow beams. Values are in the order of the detectors, and the two are exact adjoints.
 
 void project(Canvas& canvas, const Beam& beam, std::span<double> out);
-/// ‖A* w‖², without storing A* w.
-double back_projection_square(Canvas& canvas, const Beam& beam, std::span<const double> w);
+
 /// canvas ← clip(canvas + factor A* w). Returns the squared distance that was clipped away.
 double add_back_projection(Canvas& canvas, const Beam& beam, std::span<const double> w,
                            double factor, Bounds bounds);

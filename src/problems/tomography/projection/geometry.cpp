@@ -75,6 +75,35 @@ Beam::Beam(const Geometry& geometry, std::size_t view, bool through_columns)
   for (std::size_t k = 0; k < 3; ++k) numerator.at(k) += axis * denominator.at(k);
 }
 
+Paths paths_of(const Geometry& geometry, std::span<const std::size_t> views, bool is_narrow) {
+  const double depth = geometry.is_fan() ? geometry.pixel / geometry.source_to_origin : 0;
+  const double middle = (static_cast<double>(geometry.size) - 1) / 2;
+  Paths all;
+  for (std::size_t slot = 0; const std::size_t view : views) {
+    const std::array sides{Orientation(geometry, view, false), Orientation(geometry, view, true)};
+    const bool is_turned = crosses_columns(geometry, view, geometry.detector_middle());
+    std::array<std::vector<Path>, 2> own;
+    for (std::size_t k = 0; k < geometry.detectors; ++k, ++slot) {
+      const auto detector = static_cast<double>(k);
+      const bool by_columns =
+          is_narrow ? is_turned : !(std::abs(ray_at(geometry, sides[0], detector).slope) <= 1);
+      const Point beam = sides.at(by_columns).beam;
+      const Ray ray = ray_at(geometry, sides.at(by_columns), detector);
+      own.at(by_columns)
+          .push_back({ray, slot,
+                      geometry.ray_spacing() * (1 + depth * beam.along * (ray.position - middle)),
+                      geometry.ray_spacing() * depth * (beam.along * ray.slope + beam.across)});
+    }
+    for (std::size_t side = 0; side < 2; ++side) {
+      std::vector<Path>& paths = own.at(side);
+      if (paths.empty()) continue;
+      if (paths.back().ray.position < paths.front().ray.position) std::ranges::reverse(paths);
+      all.at(side).push_back(std::move(paths));
+    }
+  }
+  return all;
+}
+
 bool Beam::is_narrow() const {
   constexpr double steepest = 1.75;
   return std::max(std::abs(rays.front().slope), std::abs(rays.back().slope)) <= steepest &&

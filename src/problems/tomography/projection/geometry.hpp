@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 namespace psgd {
@@ -82,5 +83,21 @@ struct Beam {
   /// Whether these lines suit every ray; in a wide fan they do not.
   [[nodiscard]] bool is_narrow() const;
 };
+
+/// One ray of some views that are projected together.
+struct Path {
+  Ray ray;
+  std::size_t slot;  ///< its view's place among them times the detectors, plus its detector
+  /// In a cone, between neighbouring rows' rays: on the middle line, and more on each next one.
+  double spacing;
+  double spacing_rise;
+};
+
+/// Through the rows and through the columns: for each view that has such, its paths in the order of
+/// their positions.
+using Paths = std::array<std::vector<std::vector<Path>>, 2>;
+
+/// If `is_narrow`, a view's rays all cross the lines that suit its middle one.
+Paths paths_of(const Geometry& geometry, std::span<const std::size_t> views, bool is_narrow);
 
 }  // namespace psgd

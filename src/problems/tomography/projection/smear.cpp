@@ -62,7 +62,12 @@ HWY_INLINE void add_near(const std::array<Crossing, together>& views, float cent
   }
 }
 
-inline void add_any(const Crossing& view, float center, float last, std::span<float> row) {
+inline void add_any(const Crossing& view, float center, float last, const RowShare& share,
+                    std::span<float> row) {
+  const auto [slice, own_row] =
+      std::pair(static_cast<float>(share.slice), static_cast<float>(share.row));
+  const float lowest = share.is_first ? 0 : -1;
+  const float highest = share.is_last ? 0 : 1;
   for_each_vector<float>(row.size(), [&](auto d, std::size_t k) HWY_ATTR {
     const auto all = [&](float value) HWY_ATTR { return hn::Set(d, value); };
     const auto along = hn::Iota(d, static_cast<float>(k));
@@ -75,12 +80,15 @@ inline void add_any(const Crossing& view, float center, float last, std::span<fl
     const auto right = hn::GatherIndex(d, view.values + 1, whole);
     const auto value =
         hn::MulAdd(hn::Sub(place, hn::ConvertTo(d, whole)), hn::Sub(right, left), left);
-    hn::StoreU(hn::MulAdd(value, hn::Mul(nearness, nearness), hn::LoadU(d, row.data() + k)), d,
-               row.data() + k);
+    const auto off =
+        hn::Min(hn::Max(hn::MulSub(all(slice), nearness, all(own_row)), all(lowest)), all(highest));
+    const auto weight = hn::Mul(hn::Mul(nearness, nearness), hn::Sub(all(1), hn::Abs(off)));
+    hn::StoreU(hn::MulAdd(value, weight, hn::LoadU(d, row.data() + k)), d, row.data() + k);
   });
 }
 
-void run_smear(const FilteredViews& views, const Geometry& geometry, std::span<float> image) {
+void run_smear(const FilteredViews& views, const Geometry& geometry, std::span<float> image,
+               const RowShare& share) {
   const std::size_t size = geometry.size;
   const double middle = static_cast<double>(size - 1) / 2;
   const double radius = geometry.field_radius() / geometry.pixel;
@@ -125,7 +133,7 @@ void run_smear(const FilteredViews& views, const Geometry& geometry, std::span<f
           continue;
         }
         for (const Crossing& crossing : std::span(crossings).first(count))
-          add_any(crossing, center, static_cast<float>(views.length - 2), own);
+          add_any(crossing, center, static_cast<float>(views.length - 2), share, own);
       }
     }
     for (std::size_t row = 0; row < seen.size(); ++row)
@@ -142,9 +150,10 @@ namespace psgd {
 
 HWY_EXPORT(run_smear);
 
-void smear(const FilteredViews& views, const Geometry& geometry, std::span<float> image) {
+void smear(const FilteredViews& views, const Geometry& geometry, std::span<float> image,
+           const RowShare& share) {
   std::ranges::fill(image, 0);
-  HWY_DYNAMIC_DISPATCH(run_smear)(views, geometry, image);
+  HWY_DYNAMIC_DISPATCH(run_smear)(views, geometry, image, share);
 }
 
 }  // namespace psgd

@@ -16,8 +16,18 @@ struct FilteredViews {
   std::vector<float> values;
 };
 
+/// In a cone, how much of one row a slice takes. Both are counted in rows from the orbit's plane,
+/// the slice by the row that sees it at the axis.
+struct RowShare {
+  double slice = 0;
+  double row = 0;
+  bool is_first = true;
+  bool is_last = true;
+};
+
 /// The back-projection that inverts a scan: each pixel interpolates each view, and in a fan weighs
 /// it by its distance from the source. Beyond the field of view it is zero.
-void smear(const FilteredViews& views, const Geometry& geometry, std::span<float> image);
+void smear(const FilteredViews& views, const Geometry& geometry, std::span<float> image,
+           const RowShare& share = {});
 
 }  // namespace psgd

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "numerics/fourier.hpp"
+#include "numerics/kernels.hpp"
 #include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
 #include "projection/smear.hpp"
@@ -70,9 +71,7 @@ class Redundancy {
   std::vector<double> swings_;
 };
 
-}  // namespace
-
-Vector filtered_back_projection(const Sinogram& whole, const Geometry& geometry) {
+FilteredViews filtered(const Sinogram& whole, const Geometry& geometry) {
   const std::size_t width = whole.detectors;
   // A shadow that is cut off fades out beyond the detector, or its end would be a bright rim.
   const std::size_t fade = CutOff(whole).any() ? width / 2 : 0;
@@ -117,8 +116,37 @@ Vector filtered_back_projection(const Sinogram& whole, const Geometry& geometry)
     fourier.filter(padded, gains);
     views.values.insert(views.values.end(), &padded[kept], padded.data() + kept + views.length);
   }
+  return views;
+}
+
+}  // namespace
+
+Vector filtered_back_projection(const Sinogram& whole, const Geometry& geometry) {
   Vector image = Vector::uninitialized(Precision::f32, geometry.size * geometry.size);
-  smear(views, geometry, image.as<float>());
+  smear(filtered(whole, geometry), geometry, image.as<float>());
+  return image;
+}
+
+// A pixel's row on the detector depends on its distance from the source alone. So the slice is a
+// sum over the rows, each smeared with a share that is a function of that distance.
+Vector feldkamp_slice(const std::vector<Sinogram>& rows, const Geometry& geometry, const Cone& cone,
+                      double row) {
+  const double height = row - cone.center_row;
+  const double radius = geometry.field_radius() / geometry.source_to_origin;
+  const auto [top, bottom] = std::minmax({height / (1 + radius), height / (1 - radius)});
+  Vector image(Precision::f32, geometry.size * geometry.size);
+  Vector part = image;
+  for (std::size_t own = 0; own < rows.size(); ++own) {
+    const double place = static_cast<double>(own) - cone.center_row;
+    // The outer rows stand in for those beyond them.
+    const RowShare share{height, place, own == 0, own + 1 == rows.size()};
+    if ((place <= top - 1 && !share.is_last) || (place >= bottom + 1 && !share.is_first)) continue;
+    Sinogram upright = rows[own];
+    for (std::size_t k = 0; k < upright.values.size(); ++k)
+      upright.values[k] /= cone.slant(own, k % upright.detectors, geometry);
+    smear(filtered(upright, geometry), geometry, part.as<float>(), share);
+    add_scaled(1, part, image);
+  }
   return image;
 }
 
