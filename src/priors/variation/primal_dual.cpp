@@ -173,11 +173,30 @@ class PrimalDual final : public Algorithm {
     return whole.is_shared() ? nullptr : &rounds_[whole.members.front().worker];
   }
 
+  /// While a worker still searches, its last descents wait, so that they can all go together.
+  [[nodiscard]] bool awaits_company(std::size_t image) const {
+    const Course& course = courses_[image];
+    const std::size_t worker = fit_.parts[image].members.front().worker;
+    const auto is_searching = [&](std::size_t own) {
+      return fit_.scales[own].searches(own) && courses_[own].phase < Phase::finishing &&
+             is_open(courses_[own]);
+    };
+    if (fit_.weight || fit_.parts[image].is_shared() || fit_.company[worker].most == 1 ||
+        fit_.company[worker].searches || is_searching(image) || course.is_well_into_finish())
+      return false;
+    for (std::size_t other = 0; other < courses_.size(); ++other) {
+      const Part& whole = fit_.parts[other];
+      if (is_searching(other) && !whole.is_shared() && whole.members.front().worker == worker)
+        return true;
+    }
+    return false;
+  }
+
   /// Others join a round only while they can keep step with it. That follows from the courses
   /// alone, so a resumed run has the same rounds.
   [[nodiscard]] bool has_room(const Round& round, std::size_t image) const {
     const std::size_t most = fit_.company[fit_.parts[image].members.front().worker].most;
-    if (round.is_sent || round.parts.size() == most) return false;
+    if (round.is_sent || round.parts.size() == most || awaits_company(image)) return false;
     return courses_[image].phase != Phase::waiting ||
            std::ranges::none_of(round.parts, [&](std::size_t part) {
              return courses_[fit_.parts[part].image].is_well_into_finish();
@@ -280,8 +299,9 @@ class PrimalDual final : public Algorithm {
     }
     const bool was_searching = course.phase == Phase::searching;
     const bool goes_on = course.take_leg(leg, sum, payloads);
-    if (!is_open(course) || course.part() != number) release(number);
-    if (is_open(course)) begin_leg(part.image, goes_on);
+    const bool goes_next = is_open(course) && !awaits_company(part.image);
+    if (!goes_next || course.part() != number) release(number);
+    if (goes_next) begin_leg(part.image, goes_on);
     take_stock();
     for (const Member& member : part.members) {
       dispatcher_.count(

@@ -138,18 +138,24 @@ std::vector<double> TomographyDraft::scale_counts(Collective& collective) {
 // It saves up to a fifth of the epochs, and a penalty's minimiser does not depend on it. What a
 // short arc or a narrow detector does not see, it would fill with streaks.
 void TomographyDraft::start_from_preview() {
-  if (options_.has_start || shard.views.slices > 1 || problem.stack || problem.lessons ||
-      shard.cone || description.frame || shard.views.detectors < 16 ||
-      Compass(shard.geometry.angles).arc() < 170 * degree)
+  // Only the root of a single slice or of a slab has all the data.
+  const bool has_data = problem.lessons || (shard.views.slices == 1 && !problem.stack);
+  if (options_.has_start || !has_data || shard.cone || description.frame ||
+      shard.views.detectors < 16 || Compass(shard.geometry.angles).arc() < 170 * degree)
     return;
-  problem.start = [geometry = shard.geometry_of(0), sinogram = sample_.front(), own = description] {
-    // Blurred by a pixel, or the first steps would go into removing its noise.
-    UsableViews usable(sinogram, geometry);
-    Geometry& inner = usable.geometry;
-    const Sinogram blurred = convolved(usable.whole, {0.0625, 0.25, 0.375, 0.25, 0.0625});
-    inner.detectors = blurred.detectors;
-    inner.center -= 2;
-    Vector x = converted(filtered_back_projection(blurred, inner), own.precision);
+  problem.start = [&scan = shard,
+                   single = problem.lessons ? std::nullopt : std::optional(sample_.front())] {
+    const Description& own = scan.description;
+    Vector x(own.precision, own.unknowns);
+    for (std::size_t slice = 0; slice < scan.views.slices; ++slice) {
+      // Blurred by a pixel, or the first steps would go into removing its noise.
+      UsableViews usable(single ? *single : scan.views.own_part(slice), scan.geometry_of(slice));
+      Geometry& inner = usable.geometry;
+      const Sinogram blurred = convolved(usable.whole, {0.0625, 0.25, 0.375, 0.25, 0.0625});
+      inner.detectors = blurred.detectors;
+      inner.center -= 2;
+      copy(filtered_back_projection(blurred, inner), x[scan.extent_of(slice)]);
+    }
     clip(x, own.bounds);
     own.clip_each(x, {0, x.size()});
     return x;

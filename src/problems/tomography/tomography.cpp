@@ -32,6 +32,8 @@ TomographyShard::TomographyShard(Geometry own_geometry, std::optional<Cone> own_
       axis(own_axis),
       views(std::move(own_views)) {
   form_bunches();
+  for (std::size_t i = 0; i < size(); ++i)
+    has_gaps_.push_back(count_gaps(views.values[views.extent(i)]) > 0);
 }
 
 void TomographyShard::form_bunches() {
@@ -119,7 +121,7 @@ std::unique_ptr<Evaluator> TomographyShard::evaluator() const {
 }
 
 void TomographyShard::leave_out(std::size_t i, std::span<double> values) const {
-  zero_at_gaps(views.values[views.extent(i)], view_of(values));
+  if (has_gaps_[i]) zero_at_gaps(views.values[views.extent(i)], view_of(values));
 }
 
 double TomographyShard::set_ramp(double frequency) {

@@ -64,6 +64,7 @@ class TomographyShard final : public Shard {
  private:
   void form_bunches();
 
+  std::vector<bool> has_gaps_;  ///< for each equation
   std::vector<Range> bunches_;  ///< for each own row
 };
 

@@ -46,15 +46,20 @@ Views::Views(std::size_t slice_count, const std::vector<double>& angles, std::si
   values = Vector(precision, places.size() * detectors);
 }
 
-Sinogram Views::whole(std::size_t slice, Collective& collective) const {
+Sinogram Views::own_part(std::size_t slice) const {
   Sinogram sinogram(views, detectors);
-  std::vector<std::size_t> own_views;
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    if (places[i].slice != slice) continue;
-    own_views.push_back(places[i].view);
+  const Range own = equations_of(slice);
+  for (std::size_t i = own.begin; i < own.end; ++i)
     copy(values[extent(i)], view_of(sinogram.row(places[i].view)));
-  }
+  return sinogram;
+}
+
+Sinogram Views::whole(std::size_t slice, Collective& collective) const {
+  Sinogram sinogram = own_part(slice);
   if (collective.share.count == 1 && collective.is_root && !places.empty()) return sinogram;
+  std::vector<std::size_t> own_views;
+  for (Range own = equations_of(slice); own.size() > 0; ++own.begin)
+    own_views.push_back(places[own.begin].view);
   std::vector<double> own_values;
   for (const std::size_t view : own_views)
     std::ranges::copy(sinogram.row(view), std::back_inserter(own_values));

@@ -58,6 +58,8 @@ struct Views {
   [[nodiscard]] Range own_slices() const {
     return places.empty() ? Range{} : Range{places.front().slice, places.back().slice + 1};
   }
+  /// With zeros for the views that are another's.
+  [[nodiscard]] Sinogram own_part(std::size_t slice) const;
   /// One slice, on every rank.
   [[nodiscard]] Sinogram whole(std::size_t slice, Collective& collective) const;
 };

@@ -1,5 +1,9 @@
 #include "projection/columns.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
 #include "numerics/kernels.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -69,6 +73,18 @@ namespace psgd {
 
 HWY_EXPORT(run_load);
 HWY_EXPORT(run_store);
+
+Columns::Columns(Precision precision, std::size_t side, std::size_t own_depth, std::size_t own_lead)
+    : size(side),
+      depth(own_depth),
+      lead(own_lead),
+      // The kernels count pixels in 32 bits.
+      storage(precision, checked_cast<std::int32_t>((side + 3) * (side + 3)) * depth) {
+  // A ray through the columns is on another small page at every step.
+  void* start = storage.view().bytes;
+  std::size_t bytes = storage.view().byte_count();
+  if (std::align(getpagesize(), 1, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+}
 
 void Columns::load(std::span<const View> slices) {
   HWY_DYNAMIC_DISPATCH(run_load)(*this, slices);

@@ -12,11 +12,7 @@ class Columns {
  public:
   Columns() = default;
   /// Each pixel has room for `own_depth` values, and the first slice's is at `own_lead`.
-  Columns(Precision precision, std::size_t side, std::size_t own_depth, std::size_t own_lead = 0)
-      : size(side),
-        depth(own_depth),
-        lead(own_lead),
-        storage(precision, (side + 3) * (side + 3) * depth) {}
+  Columns(Precision precision, std::size_t side, std::size_t own_depth, std::size_t own_lead = 0);
 
   std::size_t size = 0;
   std::size_t depth = 0;

@@ -20,28 +20,30 @@ inline std::size_t tile_width(const Columns& columns) {
 
 /// Between the rays of neighbouring rows on a line, in slices.
 template <class Real>
-HWY_INLINE Real spacing_at(const Path& path, const Crossings<Real>& at, std::size_t line) {
+HWY_INLINE Real spacing_at(const Path& path, const Lines<Real>& at, std::size_t line) {
   // Behind the source, which only lines far off the image can be, any value will do.
   return std::max(static_cast<Real>(path.spacing + path.spacing_rise * (at.from_middle + line)),
                   Real{1e-3});
 }
 
 template <bool near, class Real>
-HWY_INLINE void project_crossings(const Band& own, const Path& path, const Crossings<Real>& at,
-                                  std::size_t depth, Real* mixed, Real* sums) {
+HWY_INLINE void project_crossings(const Band& own, const Lines<Real>& crossed,
+                                  const Crossings<Real>& at, std::size_t depth, Real* mixed,
+                                  Real* sums) {
   const hn::ScalableTag<Real> d;
   const std::size_t lanes = hn::Lanes(d);
-  const std::size_t lines = at.lines;
+  const std::size_t lines = crossed.count;
+  const Path& path = *at.path;
   const auto orbit = static_cast<Real>(own.orbit);
   const auto first_row = static_cast<Real>(own.first_row);
   const auto last = static_cast<Real>(own.slices + 1);
   std::array<Real, band> spacings{};
   for (std::size_t line = 0; line < lines; ++line) {
-    const Real spacing = spacings[line] = spacing_at(path, at, line);
+    const Real spacing = spacings[line] = spacing_at(path, crossed, line);
     const Real top = std::clamp(orbit + first_row * spacing - 1, Real{0}, last);
     const Real bottom = std::clamp(orbit + (first_row + own.rows) * spacing + 1, Real{0}, last);
-    const Real* left = at.pixel(line);
-    const Real* right = left + at.along;
+    const Real* left = crossed.first + at.pixels[line] * static_cast<std::ptrdiff_t>(depth);
+    const Real* right = left + crossed.along * depth;
     const auto share = hn::Set(d, at.shares[line]);
     for (std::size_t k = static_cast<std::size_t>(top) / lanes * lanes,
                      end = static_cast<std::size_t>(bottom) + 2;
@@ -71,12 +73,14 @@ HWY_INLINE void project_crossings(const Band& own, const Path& path, const Cross
 template <class Real>
 void project_cone(Columns& columns, const Paths& paths, const Band& own, Real* rays) {
   Vector mixed(precision_of<Real>, band * columns.depth + 32);
-  const auto cross = [&](const Path& path, const Crossings<Real>& at) HWY_ATTR {
-    const Real widest = std::max(spacing_at(path, at, 0), spacing_at(path, at, at.lines - 1));
+  const auto cross = [&](const Lines<Real>& lines, const Crossings<Real>& at) HWY_ATTR {
+    const Path& path = *at.path;
+    const Real widest =
+        std::max(spacing_at(path, lines, 0), spacing_at(path, lines, lines.count - 1));
     Real* sums = rays + path.slot * own.stride + own.lead;
     Real* room = mixed.as<Real>().data();
-    are_near<Real>(widest, 2) ? project_crossings<true>(own, path, at, columns.depth, room, sums)
-                              : project_crossings<false>(own, path, at, columns.depth, room, sums);
+    are_near<Real>(widest, 2) ? project_crossings<true>(own, lines, at, columns.depth, room, sums)
+                              : project_crossings<false>(own, lines, at, columns.depth, room, sums);
   };
   for (const bool by_columns : {false, true})
     for_each_crossing<Real>(columns, paths, by_columns, tile_width(columns), cross,
@@ -120,19 +124,21 @@ HWY_INLINE void back_project_line(const Band& own, const Real* values, Real spac
 
 template <class Real>
 void back_project_cone(Columns& columns, const Paths& paths, const Band& shared, const Real* rays) {
-  const auto cross = [&, own = shared](const Path& path, const Crossings<Real>& at) HWY_ATTR {
+  const auto cross = [&, own = shared, depth = columns.depth](const Lines<Real> lines,
+                                                              const Crossings<Real>& at) HWY_ATTR {
+    const Path& path = *at.path;
     const Real* values = rays + path.slot * own.stride + own.lead;
     const auto length = static_cast<Real>(path.ray.length);
-    for (std::size_t line = 0; line < at.lines; ++line) {
-      const Real spacing = spacing_at(path, at, line);
+    for (std::size_t line = 0; line < lines.count; ++line) {
+      const Real spacing = spacing_at(path, lines, line);
+      Real* left = lines.first + at.pixels[line] * static_cast<std::ptrdiff_t>(depth);
       const std::size_t taps = spacing >= 1 ? 2
                                : 3 * spacing >= 2
                                    ? 3
                                    : std::min(own.rows, static_cast<std::size_t>(2 / spacing) + 1);
       const auto run = [&](auto known) HWY_ATTR {
-        back_project_line<known>(own, values, spacing, taps, at.pixel(line),
-                                 at.pixel(line) + at.along, length * (1 - at.shares[line]),
-                                 length * at.shares[line]);
+        back_project_line<known>(own, values, spacing, taps, left, left + lines.along * depth,
+                                 length * (1 - at.shares[line]), length * at.shares[line]);
       };
       if (3 * spacing < 2 || !are_near<Real>(1 / spacing, taps)) {
         run(std::integral_constant<std::size_t, 0>());

@@ -10,24 +10,28 @@
 HWY_BEFORE_NAMESPACE();
 namespace psgd::HWY_NAMESPACE {
 
-/// A band of so many pixels of 16 slices takes a quarter of a megabyte.
-constexpr std::size_t tile_width = 256;
+/// A band of so many pixels of 16 slices stays in the first cache.
+constexpr std::size_t tile_width = 32;
 
 template <class Real, std::size_t depth>
 void project_stack(Columns& columns, const Paths& paths, Real* rays) {
   const hn::CappedTag<Real, depth> d;
-  const auto cross = [&](const Path& path, const Crossings<Real>& at) HWY_ATTR {
+  const auto cross = [&](const Lines<Real> lines, const Crossings<Real>& at) HWY_ATTR {
     for (std::size_t lane = 0; lane < depth; lane += hn::Lanes(d)) {
-      const auto sample = [&](std::size_t line) HWY_ATTR {
-        const Real* pixel = at.pixel(line) + lane;
-        const auto left = hn::Load(d, pixel);
-        return hn::MulAdd(hn::Set(d, at.shares[line]), hn::Sub(hn::Load(d, pixel + at.along), left),
-                          left);
-      };
-      auto sum = hn::Zero(d);
-      for (std::size_t line = 0; line < at.lines; ++line) sum = hn::Add(sum, sample(line));
-      Real* own = rays + path.slot * depth + lane;
-      hn::Store(hn::MulAdd(sum, hn::Set(d, static_cast<Real>(path.ray.length)), hn::Load(d, own)),
+      const Real* lefts = lines.first + lane;
+      const Real* rights = lefts + lines.along * depth;
+      std::array sums{hn::Zero(d), hn::Zero(d)};
+#pragma GCC unroll 16
+      for (std::size_t line = 0; line < band; ++line) {
+        const std::ptrdiff_t offset = at.pixels[line] * std::ptrdiff_t{depth};
+        const auto left = hn::Load(d, lefts + offset);
+        sums[line % 2] =
+            hn::Add(sums[line % 2], hn::MulAdd(hn::Set(d, at.shares[line]),
+                                               hn::Sub(hn::Load(d, rights + offset), left), left));
+      }
+      Real* own = rays + at.path->slot * depth + lane;
+      hn::Store(hn::MulAdd(hn::Add(sums[0], sums[1]),
+                           hn::Set(d, static_cast<Real>(at.path->ray.length)), hn::Load(d, own)),
                 d, own);
     }
   };
@@ -36,26 +40,28 @@ void project_stack(Columns& columns, const Paths& paths, Real* rays) {
 }
 
 template <class Real, std::size_t depth>
-double clip_band(const Crossings<Real>& at, std::size_t size, Bounds bounds) {
+double clip_band(const Lines<Real> at, std::size_t size, Bounds bounds) {
   const hn::ScalableTag<Real> wide;
+  const std::size_t lanes = hn::Lanes(wide);
+  const auto clip = [&](auto d, Real* pixels) HWY_ATTR {
+    const auto moved = hn::LoadU(d, pixels);
+    const auto kept = hn::Min(hn::Max(moved, hn::Set(d, static_cast<Real>(bounds.lower))),
+                              hn::Set(d, static_cast<Real>(bounds.upper)));
+    hn::StoreU(kept, d, pixels);
+    const auto lost = hn::Sub(moved, kept);
+    return hn::Mul(lost, lost);
+  };
   auto clipped = hn::Zero(wide);
   Real rest = 0;
   // In the order of memory.
-  const bool by_rows = at.along == depth;
-  for (std::size_t row = 0; row < (by_rows ? at.lines : size); ++row) {
-    Real* pixels = at.first_line + row * (by_rows ? at.across : at.along);
-    for_each_vector<Real>((by_rows ? size : at.lines) * depth, [&](auto d, std::size_t k) HWY_ATTR {
-      const auto moved = hn::LoadU(d, pixels + k);
-      const auto kept = hn::Min(hn::Max(moved, hn::Set(d, static_cast<Real>(bounds.lower))),
-                                hn::Set(d, static_cast<Real>(bounds.upper)));
-      hn::StoreU(kept, d, pixels + k);
-      const auto lost = hn::Sub(moved, kept);
-      if constexpr (std::is_same_v<decltype(lost), const decltype(clipped)>) {
-        clipped = hn::MulAdd(lost, lost, clipped);
-      } else {
-        rest += lane_sum(d, hn::Mul(lost, lost));
-      }
-    });
+  const bool by_rows = at.along == 1;
+  const std::size_t length = (by_rows ? size : at.count) * depth;
+  for (std::size_t row = 0; row < (by_rows ? at.count : size); ++row) {
+    Real* pixels = at.first + row * depth * (by_rows ? at.across : at.along);
+    std::size_t k = 0;
+    for (; k + 2 * lanes <= length; k += 2 * lanes)
+      clipped = hn::Add(clipped, hn::Add(clip(wide, pixels + k), clip(wide, pixels + k + lanes)));
+    for (; k < length; ++k) rest += hn::GetLane(clip(hn::CappedTag<Real, 1>(), pixels + k));
   }
   return rest + lane_sum(wide, clipped);
 }
@@ -63,20 +69,19 @@ double clip_band(const Crossings<Real>& at, std::size_t size, Bounds bounds) {
 template <class Real, std::size_t depth>
 double back_project_stack(Columns& columns, const Paths& paths, const Real* rays, Bounds bounds) {
   const hn::CappedTag<Real, depth> d;
-  const auto cross = [&](const Path& path, const Crossings<Real>& shared) HWY_ATTR {
-    // Copies, which the stores cannot alias.
-    const std::size_t along = shared.along;
-    const std::size_t across = shared.across;
-    const std::size_t lines = shared.lines;
+  const auto cross = [&](const Lines<Real> lines, const Crossings<Real>& at) HWY_ATTR {
     for (std::size_t lane = 0; lane < depth; lane += hn::Lanes(d)) {
-      const auto value = hn::Mul(hn::Load(d, rays + path.slot * depth + lane),
-                                 hn::Set(d, static_cast<Real>(path.ray.length)));
-      Real* first = shared.first_line + lane;
-      for (std::size_t line = 0; line < lines; ++line, first += across) {
-        Real* pixel = first + shared.places[line] * static_cast<std::ptrdiff_t>(along);
-        const auto share = hn::Set(d, shared.shares[line]);
-        hn::Store(hn::Add(hn::Load(d, pixel), hn::NegMulAdd(share, value, value)), d, pixel);
-        hn::Store(hn::MulAdd(share, value, hn::Load(d, pixel + along)), d, pixel + along);
+      const auto value = hn::Mul(hn::Load(d, rays + at.path->slot * depth + lane),
+                                 hn::Set(d, static_cast<Real>(at.path->ray.length)));
+      Real* lefts = lines.first + lane;
+      Real* rights = lefts + lines.along * depth;
+#pragma GCC unroll 16
+      for (std::size_t line = 0; line < band; ++line) {
+        const std::ptrdiff_t offset = at.pixels[line] * std::ptrdiff_t{depth};
+        const auto share = hn::Set(d, at.shares[line]);
+        hn::Store(hn::Add(hn::Load(d, lefts + offset), hn::NegMulAdd(share, value, value)), d,
+                  lefts + offset);
+        hn::Store(hn::MulAdd(share, value, hn::Load(d, rights + offset)), d, rights + offset);
       }
     }
   };
@@ -84,7 +89,7 @@ double back_project_stack(Columns& columns, const Paths& paths, const Real* rays
   for (const bool by_columns : {false, true}) {
     const bool clips = bounds.any() && (by_columns || paths[1].empty());
     for_each_crossing<Real>(columns, paths, by_columns, tile_width, cross,
-                            [&](const Crossings<Real>& at) HWY_ATTR {
+                            [&](const Lines<Real>& at) HWY_ATTR {
                               if (clips)
                                 clipped += clip_band<Real, depth>(at, columns.size, bounds);
                             });

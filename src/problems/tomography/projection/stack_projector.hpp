@@ -12,7 +12,7 @@ class StackProjector {
   /// They fill a cache line, and the widest vector.
   static constexpr std::size_t most_slices = 16;
   /// With fewer, `Projector` is faster.
-  static constexpr std::size_t fewest_slices = 8;
+  static constexpr std::size_t fewest_slices = 4;
 
   /// `is_narrow` as `Projector` says.
   StackProjector(Geometry scan_geometry, bool is_narrow, Precision precision)
