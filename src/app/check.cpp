@@ -2,29 +2,30 @@
 #include "commands.hpp"
 #include "report/progress.hpp"
 #include "solve/derivative_check.hpp"
-#include "solve/setup.hpp"
+#include "solve/prediction.hpp"
 
 namespace psgd {
 namespace {
 
-void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::size_t ranks) {
+void say_sizes(const Job& job, const Setup& setup, double program_bytes, std::size_t workers) {
   const Description& description = setup.problem.description();
   say(fmt::format("{}: {} equations, {} unknowns, result of shape {}; {} in {} precision",
                   job.kind(), description.equations, description.unknowns,
                   format_shape(description.result_shape()), setup.method,
                   description.precision == Precision::f32 ? "single" : "double"));
+  if (const auto& stack = setup.problem.stack)
+    say(fmt::format("these are a pilot of {} of the {} slices; the rest go in slabs",
+                    stack->pilot.size(), stack->images));
   for (const std::string& note : setup.problem.notes) say(note);
   for (const std::string& warning : setup.problem.warnings) say("warning: " + warning);
   if (setup.problem.doubt) say("warning: " + *setup.problem.doubt);
-  const double workers = static_cast<double>(std::max<std::size_t>(2, ranks) - 1);
-  const double iterate = claimed_count({description.unknowns, bytes_of(description.precision)});
-  const auto groups = static_cast<double>(setup.problem.shard->groups().size());
-  const double shard = (peak_memory_bytes() - program_bytes) / workers;
-  const double own_part = iterate * std::ceil(groups / workers) / groups;
-  const double copies = setup.plan->pace().server_copies + 2 * workers / std::max(1.0, groups);
-  say(fmt::format("memory at {:.0f} ranks, roughly: {} a worker, {} on the server", workers + 1,
-                  format_bytes(program_bytes + shard + 3 * own_part),
-                  format_bytes(program_bytes + copies * iterate)));
+  const RankBytes bytes =
+      predict_memory(job, setup, std::max(0.0, present_memory_bytes() - program_bytes), workers);
+  // MPI and the kernels' code, and on the server that of the outputs.
+  constexpr RankBytes libraries{18e6, 12e6};
+  say(fmt::format("memory at {} ranks, roughly: {} a worker, {} on the server", workers + 1,
+                  format_bytes(program_bytes + libraries.worker + bytes.worker),
+                  format_bytes(program_bytes + libraries.server + bytes.server)));
 }
 
 /// Of the norms that are not zero.
@@ -49,11 +50,12 @@ void say_norms(const Problem& problem) {
 
 }  // namespace
 
-void check_command(const JobArguments& arguments, std::size_t ranks) {
+void check_command(const JobArguments& arguments, std::optional<std::size_t> ranks) {
+  const std::size_t workers = std::max<std::size_t>(2, ranks.value_or(2)) - 1;
   const Job job = arguments.read();
   const double program_bytes = peak_memory_bytes();
   Setup setup = set_up_alone(job);
-  say_sizes(job, setup, program_bytes, ranks);
+  say_sizes(job, setup, program_bytes, workers);
   if (setup.problem.description().precision != Precision::f64) {
     // Finite differences need the digits.
     JobArguments precise = arguments;
@@ -81,8 +83,15 @@ void check_command(const JobArguments& arguments, std::size_t ranks) {
                   check.eta < 1 ? "" : " (the proofs need eta < 1)"));
   if (setup.problem.defaults.is_fit())
     naming_the_equation(*setup.problem.shard, [&] { say_norms(setup.problem); });
-  say(setup.problem.doubt ? "The job can run, but will end doubtful: see the warning above."
-                          : "The job is valid.");
+  const bool has_doubt = std::exchange(setup, {}).problem.doubt.has_value();
+  if (ranks) {
+    const auto seconds = predict_seconds(job, workers);
+    say(fmt::format(
+        "time at {} ranks, with a core for each worker: {}", workers + 1,
+        seconds ? "about " + format_duration(*seconds) : "a trial of a minute could not tell"));
+  }
+  say(has_doubt ? "The job can run, but will end doubtful: see the warning above."
+                : "The job is valid.");
 }
 
 }  // namespace psgd

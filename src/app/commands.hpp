@@ -37,7 +37,7 @@ struct PreviewArguments {
 /// for the run.
 ExitCode run_command(const RunArguments& arguments, const std::string& misuse);
 
-void check_command(const JobArguments& arguments, std::size_t ranks);
+void check_command(const JobArguments& arguments, std::optional<std::size_t> ranks);
 void preview_command(const JobArguments& arguments, const PreviewArguments& wanted);
 void status_command(const std::string& folder);
 void stop_command(const std::string& folder);

@@ -40,7 +40,7 @@ struct CommandLine {
   std::string file;
   std::string input = "-";
   bool with_probabilities = false;
-  std::size_t ranks = 2;
+  std::optional<std::size_t> ranks;
   std::size_t steps = 1500;
   std::function<void()> subcommand;
 
@@ -96,7 +96,9 @@ struct CommandLine {
         add_command("check", "Validate a job; print its sizes and memory, and test its derivatives",
                     [this] { check_command(run.job, ranks); });
     add_job(check)->required();
-    check.add_option("--ranks", ranks, "The rank count to estimate the memory for")
+    check
+        .add_option("--ranks", ranks,
+                    "Predict the memory for so many ranks, and the time by a short trial")
         ->check(CLI::Range(1, 1000000));
     add_preview();
     add_command("status", "Show the progress of a running, stopped or finished run",

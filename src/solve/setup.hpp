@@ -20,6 +20,10 @@ struct Setup {
 /// Loads this rank's shard and settles every default.
 Setup set_up(const Job& job, Collective& collective, const Catalog& catalog = Catalog::standard());
 
+/// For so many images of the pilot's stack, such that all workers get equally many slabs.
+std::size_t slab_height(const Job& job, const Setup& pilot, std::size_t images,
+                        std::size_t workers);
+
 /// For some images of the pilot's stack, on one worker.
 Setup set_up_slab(const Job& job, const Setup& pilot, const std::vector<std::size_t>& images,
                   const Lessons& lessons, const Catalog& catalog);

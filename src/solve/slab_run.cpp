@@ -70,10 +70,7 @@ void SlabRun::take_stock(const Outcome& outcome) {
   for (std::size_t image = 0; image < is_done.size(); ++image) {
     if (!is_done[image]) waiting_.push_back(image);
   }
-  // So that all workers have equally many slabs.
-  const std::size_t each = ceil_div(waiting_.size(), settings().workers());
-  height_ = job_.count("parallel.slab")
-                .value_or(each == 0 ? 1 : ceil_div(each, ceil_div(each, setup_.tallest_slab)));
+  height_ = slab_height(job_, setup_, waiting_.size(), settings().workers());
   lessons_ = encode(lessons_of(setup_, outcome));
 }
 

@@ -55,7 +55,7 @@ TEST(Convolution, MatchesItsDefinitionAndItsAdjoint) {
 }
 
 TEST(Sampler, ShufflesEachEpochWithinGroupsWhateverTheBatches) {
-  const Sampler sampler({5, 40, 41}, Random(3, Purpose::sampling));
+  const Sampler sampler({{5}, {40}, {41}}, Random(3, Purpose::sampling));
   const std::vector<std::size_t> all = sampler.draw(Order::shuffle, 0, 82);
   for (std::size_t k = 0; k < all.size(); ++k) {
     EXPECT_EQ(sampler.draw(Order::shuffle, k, 1)[0], all[k]);
@@ -67,7 +67,7 @@ TEST(Sampler, ShufflesEachEpochWithinGroupsWhateverTheBatches) {
 
 TEST(Sampler, DrawsInProportionToTheNorms) {
   const std::vector<double> weights{0, 1, 2, 30, 7};
-  Sampler sampler({weights.size()}, Random(3, Purpose::sampling));
+  Sampler sampler({Group{weights.size()}}, Random(3, Purpose::sampling));
   sampler.set_weights(weights);
   const std::vector<std::size_t> drawn = sampler.draw(Order::norm, 0, 40000);
   for (std::size_t i = 0; i < weights.size(); ++i)

@@ -49,7 +49,7 @@ class Theory : public testing::TestWithParam<double> {
     x_.assign(inputs + 1, 0);
     std::vector<Step> steps;
     for (const std::size_t i :
-         Sampler({rows}, Random(seed, Purpose::sampling)).draw(Order::uniform, 0, count)) {
+         Sampler({Group{rows}}, Random(seed, Purpose::sampling)).draw(Order::uniform, 0, count)) {
       const double before = distance();
       const Evaluator::Step step =
           loaded.evaluator->find_step(stepper, i, view_of(x_), {{0, x_.size()}});

@@ -130,7 +130,7 @@ TEST(ProximalStep, ClosesTheDualityGapInOneToThreeDimensionsAndInColour) {
                                                                                {{4, 5, 9}, false},
                                                                                {{6, 11, 3}, true},
                                                                                {{21, 1}, false}}) {
-    const Grid grid({.shape = shape, .has_channels = has_channels}, 1);
+    const Grid grid({.shape = shape, .has_channels = has_channels}, {});
     on_each_target([&] {
       EXPECT_NEAR(gap_after_steps(grid, {0.3, 0}, {}), 0, 1e-5);
       EXPECT_NEAR(gap_after_steps(grid, {0.5, 0.4}, {-0.2, 0.6}), 0, 1e-5);

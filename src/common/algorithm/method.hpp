@@ -30,12 +30,33 @@ struct Pace {
   std::string divergence_remedy = "check the model with psgd_mpi check";
 };
 
+/// In bytes, for some number of workers.
+struct Holdings {
+  double workers = 1;
+  double x = 0;
+  double shard = 0;
+  double footprint = 0;   ///< the largest
+  double footprints = 0;  ///< their sum
+  double batch = 0;       ///< what a group of equations touches
+};
+
+struct RankBytes {
+  double server = 0;
+  double worker = 0;
+};
+
 /// An algorithm with its options settled for one problem.
 class Plan {
  public:
   virtual ~Plan() = default;
 
   [[nodiscard]] virtual Pace pace() const = 0;
+  /// At the peak. A worker keeps its footprint for evaluations; and of a batch its start, its
+  /// update and scratch, twice over if the next travels meanwhile.
+  [[nodiscard]] virtual RankBytes memory(const Holdings& own) const {
+    return {pace().server_copies * own.x + own.workers * own.batch,
+            own.shard + 2 * own.footprint + (own.workers > 1 ? 7 : 2.5) * own.batch};
+  }
   /// Neither half may outlive the plan.
   [[nodiscard]] virtual std::unique_ptr<Algorithm> algorithm(const ServerContext& server) const = 0;
   [[nodiscard]] virtual std::unique_ptr<TaskRunner> runner(Workspace& workspace) const = 0;

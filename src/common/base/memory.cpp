@@ -18,14 +18,25 @@ void advise_huge_pages(void* block, std::size_t bytes) {
   madvise(static_cast<char*>(block) - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
 }
 
-double peak_memory_bytes() {
-  // Not getrusage: its figure includes the peak of the process that started this one.
+namespace {
+
+double bytes_in_status(std::string_view field) {
   std::ifstream status("/proc/self/status");
   double kibibytes = 0;
   for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kibibytes;
+    if (word == field) status >> kibibytes;
   }
   return 1024 * kibibytes;
+}
+
+}  // namespace
+
+// Not getrusage: its figure includes the peak of the process that started this one.
+double peak_memory_bytes() { return bytes_in_status("VmHWM:"); }
+
+double present_memory_bytes() {
+  malloc_trim(0);
+  return bytes_in_status("VmRSS:");
 }
 
 }  // namespace psgd

@@ -12,6 +12,8 @@
 namespace psgd {
 
 double peak_memory_bytes();
+/// What is in use now, once all that is free has gone back to the system.
+double present_memory_bytes();
 
 /// For a large block that is read at random: small pages would make each read miss the TLB too.
 void advise_huge_pages(void* block, std::size_t bytes);

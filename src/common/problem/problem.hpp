@@ -63,8 +63,9 @@ struct Stack {
   /// Of the facts, those that add up over the slabs, and those of which the largest counts.
   std::vector<std::string> summed;
   std::vector<std::string> largest;
-  std::size_t tallest_slab = 1;  ///< more images at once are no faster
-  double bytes_an_image = 0;     ///< while a worker solves it
+  std::size_t pilot_workers = 1;  ///< at most
+  std::size_t tallest_slab = 1;   ///< more images at once are no faster
+  double bytes_an_image = 0;      ///< while a worker solves it
 
   [[nodiscard]] double pilot_share() const {
     return static_cast<double>(pilot.size()) / static_cast<double>(images);

@@ -91,17 +91,35 @@ PenalisedFit plan_fit(const Planning& planning) {
 class PrimalDualPlan final : public Plan {
  public:
   explicit PrimalDualPlan(const Planning& planning)
-      : fit_(plan_fit(planning)), equations_(planning.problem.description().equations) {}
+      : fit_(plan_fit(planning)),
+        equations_(planning.problem.description().equations),
+        company_(planning.problem.structure.company) {}
 
   [[nodiscard]] Pace pace() const override {
-    // Beside the usual copies, the iterates of the images under way: stored, sent and checkpointed.
-    const auto iterates = static_cast<double>(2 + fit_.grid.directions());
     return {.epoch_steps = equations_,
             .least_epochs = 100000,  // each descent has its own limit
             .ends_itself = true,
             .estimates_noise = true,
-            .server_copies = 3 + 3 * iterates / static_cast<double>(fit_.scales.size()),
+
             .arrays_by_image = {"prior/choices"}};
+  }
+  [[nodiscard]] RankBytes memory(const Holdings& own) const override {
+    const auto iterates = static_cast<double>(2 + fit_.grid.directions());
+    const auto images = static_cast<double>(fit_.scales.size());
+    const double image = own.x / images;
+    const bool has_company = images / own.workers >= static_cast<double>(company_.fewest);
+    const double round =
+        std::min(own.footprint, image * static_cast<double>(has_company ? company_.most : 1));
+    const double searched =
+        fit_.weight ? 0
+                    : image * static_cast<double>(region_size(fit_.parts[fit_.sample_of(0)].rows)) /
+                          static_cast<double>(fit_.grid.rows);
+    const double overlaps = own.workers > images ? 2 * own.x + 4 * (own.footprints - own.x) : 0;
+    // The server has the iterates of the images under way, those of one round as a message, and
+    // the best trial's. A worker has a round's as they come, in its steps, and as they leave.
+    return {2.5 * own.x + (iterates - 1) * std::min(own.x, own.workers * round) +
+                iterates * std::max(round, image) + 3 * iterates * searched + overlaps,
+            2 * own.shard + 2 * own.footprint + (3.5 * iterates - 2) * round};
   }
   [[nodiscard]] std::unique_ptr<Algorithm> algorithm(const ServerContext& server) const override {
     return make_primal_dual(fit_, server);
@@ -113,6 +131,7 @@ class PrimalDualPlan final : public Plan {
  private:
   PenalisedFit fit_;
   std::size_t equations_;
+  Structure::Company company_;
 };
 
 }  // namespace

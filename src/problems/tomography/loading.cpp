@@ -43,6 +43,9 @@ Views views_of(const Scan& scan, const Site& site, const TomographyOptions& opti
   return views;
 }
 
+/// At most, since workers that share a slice send all of it at each step.
+constexpr std::size_t workers_a_pilot_slice = 2;
+
 /// What the pilot of a stack has found, and each slab takes over.
 struct Survey {
   Scan scan;
@@ -152,13 +155,14 @@ class Loading {
  private:
   [[nodiscard]] Stack stack_of(Survey survey) const {
     // Counted in a run: the iterates on both sides of a leg, and the data in its several forms.
-    const double values = 24 * claimed_count({geometry_.size, geometry_.size}) +
+    const double values = 19 * claimed_count({geometry_.size, geometry_.size}) +
                           4 * claimed_count({scan_.views, scan_.detectors});
     return {.images = scan_.all_slices(),
             .pilot = scan_.numbers,
             .load = std::move(survey),
             .summed = {"skipped.values", "corrections.zingers", "corrections.detectors"},
             .largest = {"corrections.drift", "corrections.rings"},
+            .pilot_workers = workers_a_pilot_slice * scan_.slices,
             .tallest_slab = StackProjector::most_slices,
             .bytes_an_image = values * static_cast<double>(bytes_of(options_.precision))};
   }
@@ -364,8 +368,8 @@ std::unique_ptr<Draft> load_scan(Choices& choices, Collective& collective) {
   if (!options.uses_slabs(scan.slices))
     return Loading(options, std::move(scan), collective).run(true);
   const std::vector<std::size_t> pilot = pilot_of(scan, collective);
-  // Workers that share a slice send all of it at each step.
-  Fewer some(collective, std::min(collective.share.count, 2 * pilot.size()));
+
+  Fewer some(collective, std::min(collective.share.count, workers_a_pilot_slice * pilot.size()));
   return Loading(options, scan.only(pilot), some).run(true);
 }
 
