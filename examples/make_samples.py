@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 from scipy import ndimage
 from synthetic import Array, ellipse_image, ellipse_sinogram, first_kind_problem, with_noise
+from synthetic_volumes import PEBBLES, Cone, slice_of
 
 
 def write_plants(path: Path, random: np.random.Generator) -> None:
@@ -20,26 +21,37 @@ def write_plants(path: Path, random: np.random.Generator) -> None:
     path.write_text("light_hours,water_ml,temperature,height_cm,vigour\n" + "".join(lines))
 
 
-def write_scan(path: Path, random: np.random.Generator) -> None:
-    degrees = np.arange(120) * 1.5
-    attenuation = 0.05 * ellipse_sinogram(128, np.radians(degrees), detectors=144, center=74.25)
-    beam = random.uniform(18000, 22000, 144)
+def write_scan(path: Path, degrees: Array, attenuation: Array, random: np.random.Generator) -> None:
+    """`attenuation` is view x row x detector."""
+    beam = random.uniform(18000, 22000, attenuation.shape[1:])
 
     def frames(transmission: Array) -> Array:
-        return random.poisson(100 + beam * transmission).astype(np.uint16)[:, None, :]
+        return random.poisson(100 + beam * transmission).astype(np.uint16)
 
     with h5py.File(path, "w") as file:
         file["exchange/data"] = frames(np.exp(-attenuation))
-        file["exchange/data_white"] = frames(np.ones((20, 1)))
-        file["exchange/data_dark"] = frames(np.zeros((5, 1)))
+        file["exchange/data_white"] = frames(np.ones((20, 1, 1)))
+        file["exchange/data_dark"] = frames(np.zeros((5, 1, 1)))
         file["exchange/theta"] = degrees
         file["exchange/theta"].attrs["units"] = "degrees"
+
+
+def write_volumes(folder: Path, random: np.random.Generator) -> None:
+    cone = Cone(40, 10, np.arange(45) * 8.0, center_shift=0.75)
+    write_scan(folder / "cone.h5", cone.degrees, 0.05 * cone.views(), random)
+    degrees = np.arange(36) * 5.0
+    cuts = [slice_of(PEBBLES, z) for z in np.linspace(0.8, -0.8, 48)]
+    sinograms = [ellipse_sinogram(40, np.radians(degrees), cut) for cut in cuts]
+    write_scan(folder / "stack.h5", degrees, 0.05 * np.stack(sinograms, 1), random)
 
 
 def main(folder: Path) -> None:
     random = np.random.default_rng(1)
     write_plants(folder / "plants.csv", random)
-    write_scan(folder / "scan.h5", random)
+    degrees = np.arange(120) * 1.5
+    sinogram = ellipse_sinogram(128, np.radians(degrees), detectors=144, center=74.25)
+    write_scan(folder / "scan.h5", degrees, 0.05 * sinogram[:, None], random)
+    write_volumes(folder, np.random.default_rng(2))
 
     matrix, solution = first_kind_problem("gravity", 64)
     np.savez(folder / "gravity.npz", A=matrix, x=solution, b=with_noise(matrix @ solution, 0.01, 1))

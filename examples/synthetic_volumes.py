@@ -3,6 +3,7 @@
 import numpy as np
 from collections.abc import Sequence
 from dataclasses import dataclass
+from scipy.ndimage import map_coordinates
 from synthetic import Array
 
 # Value, half axes, centre (x, y and upwards) and turn about the vertical in degrees. The volume's
@@ -97,8 +98,6 @@ class Cone:
 
     def feldkamp(self, views: Array, window: str = "ramp") -> Array:
         """For a full turn. `window` may be "hann"."""
-        from scipy.ndimage import map_coordinates
-
         n = np.fft.fftfreq(2 * self.size, 1 / (2 * self.size))
         taps = np.where(n % 2 == 1, -1 / (np.pi * np.maximum(abs(n), 1)) ** 2, (n == 0) / 4)
         gains = np.fft.fft(taps).real * (np.cos(np.pi * n / len(n)) ** 2 if window == "hann" else 1)

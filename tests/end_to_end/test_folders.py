@@ -36,6 +36,7 @@ def test_a_run_whose_folder_was_taken_moves_out(lab, remove, every):
     text = first.communicate(timeout=120)[0]
     assert first.returncode == 3 and "out.1; name that with --out" in text, text
     assert contents(lab / "out") == theirs
+    assert "was deleted, moved or taken" in lab.call("status", "out.1")
     assert "resuming" in lab.run(job, "stop.wall_time=0.1s", out="out.1", expect=75).text
 
 

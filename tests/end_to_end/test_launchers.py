@@ -133,6 +133,32 @@ def test_a_signal_before_the_ranks_are_up_waits_for_them(lab, slurm):
     assert Result(lab / "out")["steps"] == stored_step(lab)
 
 
+def test_the_script_ends_a_launch_with_a_dead_server_and_a_frozen_worker(lab, slurm):
+    slurm.start(lab.write_job(PLANTS, **ENDLESS), "out").wait_for_step()
+    ranks = ranks_under(slurm.script.pid)
+    os.kill(ranks[1], signal.SIGSTOP)
+    os.kill(ranks[0], signal.SIGKILL)
+    assert slurm.end() == (75, True), slurm.text
+
+
+def test_a_status_file_is_cleared_at_once_and_overwrites_nothing_else(lab):
+    job = lab.write_job(PLANTS, **ENDLESS)
+    before = (lab / job).read_text()
+    assert "no status file" in lab.call(job, "--status-file", job, expect=2)
+    assert (lab / job).read_text() == before
+
+    (lab / "status").write_text("server=old\npid=1\nexit=0\n")
+    # The other rank never joins.
+    words = ["-n", 1, PROGRAM, job, "--status-file", "status", ":", "-n", 1, "sleep", 100]
+    launcher = lab.start(*words, program="mpirun")
+    wait_until(lambda: "pid=" in (text := (lab / "status").read_text()) and "exit" not in text)
+    live = (lab / "status").read_text()
+    assert "that is running" in lab.call(job, "--status-file", "status", expect=2)
+    assert (lab / "status").read_text() == live
+    launcher.terminate()
+    launcher.wait(120)
+
+
 @pytest.mark.parametrize(
     "names", [("SLURM_STEP_NUM_TASKS", "SLURM_PROCID"), ("PMI_SIZE", "PMI_RANK")]
 )
