@@ -1,9 +1,7 @@
 """Against ASTRA's CPU algorithms, on synthetic scans."""
 
 import astra
-import h5py
 import numpy as np
-import subprocess
 from collections.abc import Iterator
 from harness import (
     AGAINST_PEER,
@@ -11,7 +9,6 @@ from harness import (
     Table,
     faster,
     first_reaching,
-    peak_memory,
     result_array,
     seconds_to,
     solve,
@@ -146,25 +143,3 @@ def stopping() -> Table:
                 ours["error"],
             ]
             yield [f"128², {views} views", f"{level:.1%}", *(f"{value:.3f}" for value in figures)]
-
-
-def stack() -> Table:
-    yield ["64 slices of 512² at 9 ranks", "largest worker", "server"]
-    sinogram = with_noise(ellipse_sinogram(512, half_turn(360)), 0.02, 0).astype(np.float32)
-    with h5py.File("y.h5", "w") as file:
-        file["y"] = np.repeat(sinogram[:, None], 64, axis=1)
-    # The result of a job that takes no step is a float TIFF of its start.
-    shape = {"problem.kind": "linear", "problem.shape": [360, 64, 512], "problem.start": "y.h5"}
-    with open("A.mtx", "w") as text:
-        text.write(
-            f"%%MatrixMarket matrix coordinate real general\n1 {sinogram.size * 64} 1\n1 1 1\n"
-        )
-    np.save("b", [1.0])
-    solve({**shape, "problem.matrix": "A.mtx", "problem.rhs": "b.npy", "stop.steps": 0})
-    subprocess.run(["mv", "out/x.tif", "y.tif"], check=True)
-    for source, every in [("y.h5", "60s"), ("y.tif", "60s"), ("y.h5", "2s")]:
-        job = {**PLAIN_SCAN, "problem.data": source, "stop.epochs": 1.2}
-        job["output.checkpoint_every"] = every
-        server, *workers = peak_memory(solve(job, 9))
-        sizes = [max(workers), server]
-        yield [f"{source}, a checkpoint every {every}", *(f"{size / 1e6:.0f} MB" for size in sizes)]

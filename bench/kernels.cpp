@@ -1,4 +1,5 @@
-// Times the kernels beside two limits of this core, and prints the lines "name rate unit".
+// Times the kernels beside two limits of this core, and prints the lines "name rate unit". With the
+// argument "cone" it prints the seconds of a view of 256³, forward and back.
 #include "numerics/kernels.hpp"
 
 #include "base/stopwatch.hpp"
@@ -56,11 +57,11 @@ void report_kinds() {
       scratch.job(
           "kind = 'network'\ntask = 'regress'\ninputs = 'A.npy'\ntargets = 'b.npy'\nhidden = [64]"),
       2000, 4.0 * 784 * 64, "GFLOP/s");
-  // Two weights a pixel, in a projection and two back-projections.
+  // Two weights a pixel, in a projection and a back-projection.
   report_steps("tomography step, 512 x 512",
                scratch.job("kind = 'tomography'\ntruth = 'shepp-logan'\nsize = 512\nangles = { to "
                            "= 180, count = 60 }\n[simulate]\nnoise = 0"),
-               60, 12.0 * 512 * 512, "GFLOP/s");
+               60, 8.0 * 512 * 512, "GFLOP/s");
   const Features features{128, 128, 16};
   const Vector weights = random_vector(Precision::f32, std::size_t{9} * 256, 0);
   const Vector in = random_vector(Precision::f32, features.size(), 1);
@@ -73,10 +74,31 @@ void report_kinds() {
   }
 }
 
+double cone_view_seconds() {
+  Loaded loaded(
+      Scratch().job("kind = 'tomography'\ngeometry = 'cone'\ntruth = 'shepp-logan'\nsize = "
+                    "256\nsource_to_origin = 726\n"
+                    "source_to_detector = 1089\nangles = { from = 3, to = 363, count = 30 "
+                    "}\n[simulate]\nnoise = 0\n[prior]\nkind = 'none'",
+                    {"problem.ramp=false"}));
+  Vector gradient = loaded.start;
+  double best = HUGE_VAL;
+  for (int turn = 0; turn < 3; ++turn) {
+    const Stopwatch clock;
+    loaded.evaluator->sweep(loaded.problem.truth, gradient);
+    best = std::min(best, clock.seconds() / 30);
+  }
+  return best;
+}
+
 }  // namespace
 }  // namespace psgd
 
-int main() try {
+int main(int count, char** words) try {
+  if (count > 1 && words[1] == std::string_view("cone")) {
+    fmt::print("{}\n", psgd::cone_view_seconds());
+    return 0;
+  }
   psgd::report_limits();
   psgd::report_kinds();
 } catch (const std::exception& failure) {

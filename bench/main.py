@@ -13,6 +13,7 @@ import scaling
 import systems
 import tables
 import tempfile
+import volumes
 from pathlib import Path
 
 BENCHMARKS = {
@@ -26,7 +27,11 @@ BENCHMARKS = {
     "preview": defects.preview,
     "defects": defects.defects,
     "stopping": imaging.stopping,
-    "stack": imaging.stack,
+    "sweeps": volumes.sweeps,
+    "stack": volumes.stack,
+    "slabs": volumes.slabs,
+    "cone": volumes.cone,
+    "synchrotron": volumes.synchrotron,
     "sparse": systems.sparse,
     "least-squares": systems.least_squares,
     "gallery": gallery.gallery,

@@ -97,10 +97,15 @@ class Cone:
         return found
 
     def feldkamp(self, views: Array, window: str = "ramp") -> Array:
-        """For a full turn. `window` may be "hann"."""
+        """For a full turn. The other windows are "shepp-logan" and "hann"."""
         n = np.fft.fftfreq(2 * self.size, 1 / (2 * self.size))
         taps = np.where(n % 2 == 1, -1 / (np.pi * np.maximum(abs(n), 1)) ** 2, (n == 0) / 4)
-        gains = np.fft.fft(taps).real * (np.cos(np.pi * n / len(n)) ** 2 if window == "hann" else 1)
+        windows = {
+            "ramp": 1,
+            "shepp-logan": np.sinc(n / len(n)),
+            "hann": np.cos(np.pi * n / len(n)) ** 2,
+        }
+        gains = np.fft.fft(taps).real * windows[window]
         slant = self.radius / np.sqrt(self.radius**2 + self.across**2 + self.up[:, None] ** 2)
         filtered = np.fft.ifft(np.fft.fft(views * slant, len(n)) * gains).real[..., : self.size]
         steps = np.arange(self.size) - (self.size - 1) / 2

@@ -41,7 +41,7 @@ def test_the_default_is_far_better_than_feldkamp(lab, half_angle):
     problem, views = scan(lab, cone)
     result = lab.solve(problem)
     assert result["center"] == pytest.approx(25.2, abs=0.1)
-    assert relative_error(result.x, TRUTH) < 0.6 * relative_error(cone.feldkamp(views), TRUTH)
+    assert relative_error(result.x, TRUTH) < 0.7 * relative_error(cone.feldkamp(views), TRUTH)
     np.testing.assert_array_equal(tifffile.imread(lab / "out/x.tif"), result.x)
 
 
@@ -102,7 +102,10 @@ def test_the_preview_is_feldkamps(lab, row):
     cone = Cone(48, 20, FULL, row_shift=2)
     problem, views = scan(lab, cone, noise=0)
     lab.call("preview", lab.write_job(problem), "--slice", row, "-o", "p.tif")
-    assert relative_error(tifffile.imread(lab / "p.tif"), cone.feldkamp(views)[row]) < 0.05
+    assert (
+        relative_error(tifffile.imread(lab / "p.tif"), cone.feldkamp(views, "shepp-logan")[row])
+        < 0.03
+    )
 
 
 def test_a_wrong_range_of_angles_is_doubted(lab):

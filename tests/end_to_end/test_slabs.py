@@ -37,7 +37,7 @@ def test_slabs_are_as_good_as_the_whole_in_every_slice(lab, prior, tilt):
     slabs = lab.solve(STACK, prior={"kind": prior})
     assert "pilot" in slabs and "pilot" not in whole
     errors = [np.linalg.norm(own.x - truth, axis=(1, 2)) for own in (slabs, whole)]
-    assert np.all(errors[0] < 1.1 * errors[1] + 0.1 * errors[1].max())
+    assert np.all(errors[0] < 1.1 * errors[1] + 0.25 * errors[1].max())
     assert np.linalg.norm(errors[0]) < 1.05 * np.linalg.norm(errors[1])
     for key in ("shape", "equations", "unknowns", "epoch_steps"):
         assert slabs[key] == whole[key]

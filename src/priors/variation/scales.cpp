@@ -67,13 +67,18 @@ bool are_alike(std::span<const double> a, std::span<const double> b) {
   return is_near(0) && is_near(1);
 }
 
-/// Lessons have the noise by roughness, and then a signature and a penalty for each group.
+/// Lessons have the noise by roughness, and then a signature and a penalty for each image.
 std::optional<Penalty> precedent_for(const Scales& own, std::span<const double> lessons) {
+  std::optional<Penalty> nearest;
+  double least = HUGE_VAL;
   for (std::size_t k = 1; k + 4 <= lessons.size(); k += 4) {
-    if (are_alike(lessons.subspan(k), own.signature))
-      return Penalty{lessons[k + 2], lessons[k + 3]};
+    const double distance = std::hypot(std::log(lessons[k] / own.signature[0]),
+                                       std::log(lessons[k + 1] / own.signature[1]));
+    if (!are_alike(lessons.subspan(k), own.signature) || distance >= least) continue;
+    least = distance;
+    nearest = {lessons[k + 2], lessons[k + 3]};
   }
-  return std::nullopt;
+  return nearest;
 }
 
 /// Each group is led by its middle member, which is more typical than its first.

@@ -218,7 +218,11 @@ void TomographyDraft::describe_volume(Structure& structure) const {
   // The rows share a voxel as the detectors share a pixel.
   structure.norms->square = static_cast<double>(views.views) * shard.view_norm_square();
   structure.norms->column_square *= 2.0 / 3 / shard.geometry.ray_spacing();
-  structure.model_errors = {root_mean_square(view_of(structure.model_errors))};
+  // Rows of air have none, and must not thin out that of the object.
+  std::vector<double> squares = structure.model_errors;
+  multiply(view_of(structure.model_errors), view_of(squares));
+  const double sum = std::reduce(squares.begin(), squares.end());
+  structure.model_errors = {sum > 0 ? std::sqrt(squared_norm(view_of(squares)) / sum) : 0};
   // Enough for the inner ones to have all their neighbours, also for the penalty.
   constexpr std::size_t searched = 16;
   if (views.slices <= 2 * searched) return;
