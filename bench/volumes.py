@@ -107,10 +107,9 @@ def plastimatch_seconds(size: int) -> float:
     """For a view, forward and back, without its start and its files of the volume."""
 
     def run(command: str) -> float:
+        words = [word.replace(",", " ") for word in command.split()]
         return timed(
-            lambda: subprocess.run(
-                ["plastimatch", *command.split()], check=True, capture_output=True
-            )
+            lambda: subprocess.run(["plastimatch", *words], check=True, capture_output=True)
         )
 
     cube = f"{size},{size},{size}"

@@ -144,7 +144,7 @@ Setup set_up(const Job& job, Collective& collective, const Catalog& catalog) {
 std::size_t slab_height(const Job& job, const Setup& pilot, std::size_t images,
                         std::size_t workers) {
   const std::size_t each = std::max<std::size_t>(1, ceil_div(images, workers));
-  return job.count("parallel.slab").value_or(ceil_div(each, ceil_div(each, pilot.tallest_slab)));
+  return job.count("parallel.slab").value_or(std::min(each, pilot.tallest_slab));
 }
 
 Setup set_up_slab(const Job& job, const Setup& pilot, const std::vector<std::size_t>& images,

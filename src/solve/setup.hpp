@@ -20,7 +20,7 @@ struct Setup {
 /// Loads this rank's shard and settles every default.
 Setup set_up(const Job& job, Collective& collective, const Catalog& catalog = Catalog::standard());
 
-/// For so many images of the pilot's stack, such that all workers get equally many slabs.
+/// For so many images of the pilot's stack, such that each worker gets a slab.
 std::size_t slab_height(const Job& job, const Setup& pilot, std::size_t images,
                         std::size_t workers);
 

@@ -76,6 +76,9 @@ void SlabRun::take_stock(const Outcome& outcome) {
 
 void SlabRun::hand_out(std::size_t worker) {
   if (waiting_.empty()) return;
+  // The last round is shared out evenly.
+  if (handed_out_++ % settings().workers() == 0)
+    height_ = slab_height(job_, setup_, waiting_.size(), settings().workers());
   const auto end =
       waiting_.begin() + static_cast<std::ptrdiff_t>(std::min(height_, waiting_.size()));
   pool_.send(worker, {SlabTask{{waiting_.begin(), end}, lessons_}});

@@ -46,6 +46,7 @@ class SlabRun final : public Run {
   std::size_t done_before_ = 0;
   std::deque<std::size_t> waiting_;
   std::size_t height_ = 1;
+  std::size_t handed_out_ = 0;
   std::string lessons_;
   double next_note_ = 0;
 };

@@ -132,6 +132,14 @@ TEST(ConeProjector, HasAnExactAdjointForAnySizeOffsetAndAngle) {
   }
 }
 
+TEST(Cone, GivesEachOfEightBandsUnderTwoFifthsOfTheVolume) {
+  const Geometry fan{angles, 256, 127.5, 1.5, 256, 1, 726, 1089};  // a half-angle of 10 degrees
+  for (const std::size_t height : {256, 320}) {
+    for (std::size_t first = 0; first < 256; first += 32)
+      EXPECT_LE((Cone{256, 127.5, height}.slices_of({first, first + 32}, fan).size()), 0.4 * 256);
+  }
+}
+
 TEST(Slabs, GiveTheLibraryOneVolume) {
   const Scratch scratch;
   std::vector<double> data;
