@@ -1,4 +1,4 @@
-"""Stacks against ASTRA, cones against Plastimatch and Feldkamp's method, and a whole synchrotron scan."""
+"""Stacks against ASTRA, cones against Plastimatch and FDK, and a whole synchrotron scan."""
 
 import astra
 import h5py
@@ -114,12 +114,14 @@ def plastimatch_seconds(size: int) -> float:
 
     cube = f"{size},{size},{size}"
     run(
-        f"synth --pattern sphere --dim {cube} --volume-size {cube} --background 0 --foreground 1000 --radius {size / 3} --output v.mha"
+        f"synth --pattern sphere --dim {cube} --volume-size {cube} --background 0"
+        f" --foreground 1000 --radius {size / 3} --output v.mha"
     )
     forward, back = [], []
     for views in (2, 10):
         os.mkdir(f"p{views}")
-        common = f"drr -a {views} -N {360 / views} --sad 726 --sid 1089 -r {size},{size} -z {1.5 * size},{1.5 * size} -t pfm -O p{views}/ -I v.mha"
+        common = f"drr -a {views} -N {360 / views} --sad 726 --sid 1089 -r {size},{size}"
+        common += f" -z {1.5 * size},{1.5 * size} -t pfm -O p{views}/ -I v.mha"
         forward.append([run(f"{common} -i {algorithm}") for algorithm in ("uniform", "exact")])
         back.append(
             [

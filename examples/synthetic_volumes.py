@@ -100,8 +100,8 @@ class Cone:
         """For a full turn. The other windows are "shepp-logan" and "hann"."""
         n = np.fft.fftfreq(2 * self.size, 1 / (2 * self.size))
         taps = np.where(n % 2 == 1, -1 / (np.pi * np.maximum(abs(n), 1)) ** 2, (n == 0) / 4)
-        windows = {
-            "ramp": 1,
+        windows: dict[str, Array] = {
+            "ramp": np.ones(len(n)),
             "shepp-logan": np.sinc(n / len(n)),
             "hann": np.cos(np.pi * n / len(n)) ** 2,
         }

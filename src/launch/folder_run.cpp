@@ -86,9 +86,13 @@ void FolderRun::started(const Run& run) {
     } else if (run.state().stop_reason.empty()) {
       keep_later_result();
     } else {
-      keeps_result_ = has_result();
+      // A budget may have cut some slabs of a stack short, and not its pilot.
+      keeps_result_ =
+          has_result() && (stored_reason_ == "epochs" ||
+                           read_summary(folder_.summary())->value("stop_reason", "") != "epochs");
     }
-    options_.status.add("first_step", slabs_.steps_with(run.state().done.steps));
+    options_.status.add("first_step",
+                        slabs_.steps_with({run.state().done.steps, run.settings().stop.budget}));
   }
   supervisor_.emplace(job_, options_, context_.catalog->figures(), run, folder_, writer_);
 }

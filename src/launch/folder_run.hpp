@@ -29,7 +29,9 @@ class FolderRun final : private Observer {
     supervisor_->tick(run);
     return interruption();
   }
-  std::optional<StopReason> interruption() override { return requests_.reason(); }
+  std::optional<StopReason> interruption() override {
+    return keeps_result_ ? StopReason::requested : requests_.reason();
+  }
   void merged(const MergedUpdate& update, const Run& run) override {
     supervisor_->trace(update, run.state());
   }

@@ -27,13 +27,13 @@ std::vector<fs::path> FolderSlabs::files() const {
   return {fs::directory_iterator(folder_.slabs(), absent), fs::directory_iterator()};
 }
 
-std::vector<SlabRecord> FolderSlabs::keep_only(std::uint64_t pilot_steps) {
+std::vector<SlabRecord> FolderSlabs::keep_only(PilotMark pilot) {
   folder_.require_own();
   const std::lock_guard turn(turn_with_files());
   std::vector<SlabRecord> records;
   for (const fs::path& path : files()) {
     const auto record = record_in(path, true);
-    if (record && record->pilot_steps == pilot_steps && path == file_of(*record)) {
+    if (record && record->pilot == pilot && path == file_of(*record)) {
       records.push_back(*record);
     } else {
       fs::remove(path);
@@ -42,14 +42,13 @@ std::vector<SlabRecord> FolderSlabs::keep_only(std::uint64_t pilot_steps) {
   return records;
 }
 
-std::uint64_t FolderSlabs::steps_with(std::uint64_t pilot_steps) const {
+std::uint64_t FolderSlabs::steps_with(PilotMark pilot) const {
   std::uint64_t steps = 0;
   for (const fs::path& path : files()) {
     const auto record = record_in(path, false);
-    if (record && record->pilot_steps == pilot_steps && path == file_of(*record))
-      steps += record->steps;
+    if (record && record->pilot == pilot && path == file_of(*record)) steps += record->steps;
   }
-  return std::max(steps, pilot_steps);
+  return std::max(steps, pilot.steps);
 }
 
 void FolderSlabs::add(const SlabRecord& record, const Payload& images) {

@@ -11,12 +11,12 @@ class FolderSlabs final : public SlabStore {
   explicit FolderSlabs(const RunFolder& folder) : folder_(folder) {}
 
   /// A file that is damaged is dropped too, and its slab solved again.
-  std::vector<SlabRecord> keep_only(std::uint64_t pilot_steps) override;
+  std::vector<SlabRecord> keep_only(PilotMark pilot) override;
   void add(const SlabRecord& record, const Payload& images) override;
   Vector image(const SlabRecord& record, std::size_t k) override;
 
-  /// Those taken in the slabs of a pilot of so many steps, with its own.
-  [[nodiscard]] std::uint64_t steps_with(std::uint64_t pilot_steps) const;
+  /// Those taken in the slabs of this pilot, with its own.
+  [[nodiscard]] std::uint64_t steps_with(PilotMark pilot) const;
 
  private:
   [[nodiscard]] std::filesystem::path file_of(const SlabRecord& record) const;

@@ -86,6 +86,9 @@ StopReason widen_to_stack(Setup& setup, Outcome& outcome, StopReason reason,
 
   outcome.metrics["residual"] = outcome.judged_residual =
       std::sqrt(sum_of(records, &SlabRecord::residual_square));
+  for (double& step : outcome.history["step"])
+    step *= static_cast<double>(problem.description().equations) /
+            static_cast<double>(setup.settings.epoch_steps);
   extend_history(outcome.history, records);
   gather_rows(outcome.attachments, problem.stack->images, records);
   take_worst_ending(outcome.ending, records);

@@ -31,7 +31,8 @@ SlabRun::SlabRun(const Job& job, const Setup& setup, const ServerRun& pilot, Obs
 Summary SlabRun::progress() const {
   Summary summary = pilot_.progress();
   summary["steps"] = state_.done.steps;
-  set_number(summary, "epochs", settings().epochs_in(state_.done.steps) * stack_.pilot_share());
+  set_number(summary, "epochs",
+             static_cast<double>(state_.done.steps) / *number_at(summary, "equations"));
   summary["seconds"]["solve"] = state_.seconds;
   summary["slices_done"] = done_;
   summary.erase("residual");
@@ -51,14 +52,14 @@ void SlabRun::count(const SlabRecord& record) {
 }
 
 void SlabRun::keep(SlabRecord record, const Payload& images) {
-  record.pilot_steps = pilot_.state().done.steps;
+  record.pilot = mark();
   record.seconds = state_.seconds;
   store_.add(record, images);
   count(record);
 }
 
 void SlabRun::take_stock(const Outcome& outcome) {
-  for (const SlabRecord& record : store_.keep_only(outcome.steps)) count(record);
+  for (const SlabRecord& record : store_.keep_only(mark())) count(record);
   if (std::ranges::count(records_, stack_.pilot, &SlabRecord::images) == 0)
     keep(record_of(setup_, outcome, stack_, stack_.pilot),
          setup_.problem.result(outcome.returned.x, outcome.returned.total));

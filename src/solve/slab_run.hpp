@@ -25,6 +25,9 @@ class SlabRun final : public Run {
   [[nodiscard]] Checkpoint checkpoint() const override;
 
  private:
+  [[nodiscard]] PilotMark mark() const {
+    return {pilot_.state().done.steps, settings().stop.budget};
+  }
   void take_stock(const Outcome& outcome);
   void count(const SlabRecord& record);
   void keep(SlabRecord record, const Payload& images);

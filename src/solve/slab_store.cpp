@@ -4,7 +4,8 @@
 
 namespace psgd {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlabRecord, images, pilot_steps, steps, seconds, data_square,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PilotMark, steps, budget)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlabRecord, images, pilot, steps, seconds, data_square,
                                    noise_square, residual_square, reason, verdict, evidence, facts,
                                    warnings)
 
@@ -26,7 +27,7 @@ SlabRecord SlabRecord::from_json(const std::string& text) {
 
 std::unique_ptr<SlabStore> slabs_in_memory() {
   class InMemory final : public SlabStore {
-    std::vector<SlabRecord> keep_only(std::uint64_t /*pilot_steps*/) override { return records_; }
+    std::vector<SlabRecord> keep_only(PilotMark /*pilot*/) override { return records_; }
     void add(const SlabRecord& record, const Payload& images) override {
       records_.push_back(record);
       images_[record.images.front()] = images;

@@ -5,13 +5,19 @@
 
 namespace psgd {
 
+/// How far a pilot has come, and was allowed to. If either changes, its slabs must be solved again.
+struct PilotMark {
+  std::uint64_t steps = 0;
+  std::uint64_t budget = 0;
+  bool operator==(const PilotMark&) const = default;
+};
+
 /// Some images of a stack that are done.
 struct SlabRecord {
   std::vector<std::size_t> images;
-  /// Those that the pilot had taken. After a larger budget, the slab must be solved again.
-  std::uint64_t pilot_steps = 0;
-  std::uint64_t steps = 0;
-  double seconds = 0;  ///< of the run, when it came
+  PilotMark pilot;
+  std::uint64_t steps = 0;  ///< an epoch has one for each equation, whatever the method
+  double seconds = 0;       ///< of the run, when it came
   double data_square = 0;
   double noise_square = 0;
   double residual_square = 0;
@@ -31,8 +37,8 @@ struct SlabRecord {
 class SlabStore {
  public:
   virtual ~SlabStore() = default;
-  /// Drops all slabs but those of a pilot of so many steps, and returns those.
-  virtual std::vector<SlabRecord> keep_only(std::uint64_t pilot_steps) = 0;
+  /// Drops all slabs but those of this pilot, and returns those.
+  virtual std::vector<SlabRecord> keep_only(PilotMark pilot) = 0;
   virtual void add(const SlabRecord& record, const Payload& images) = 0;
   /// The k-th image of a slab.
   virtual Vector image(const SlabRecord& record, std::size_t k) = 0;

@@ -10,12 +10,13 @@ SlabRecord record_of(const Setup& setup, const Outcome& outcome, const Stack& st
                      std::vector<std::size_t> images) {
   const Problem& problem = setup.problem;
   const double delta = problem.noise ? problem.noise->delta : 0;
-  SlabRecord record{.images = std::move(images),
-                    .steps = outcome.steps,
-                    .data_square = problem.data_norm * problem.data_norm,
-                    .noise_square = delta * delta,
-                    .residual_square = outcome.returned.total.residual_square,
-                    .warnings = problem.warnings};
+  SlabRecord record{
+      .images = std::move(images),
+      .steps = outcome.steps * (problem.description().equations / setup.settings.epoch_steps),
+      .data_square = problem.data_norm * problem.data_norm,
+      .noise_square = delta * delta,
+      .residual_square = outcome.returned.total.residual_square,
+      .warnings = problem.warnings};
   if (const auto& ending = outcome.ending) {
     record.reason = name_of(ending->reason);
     record.verdict = name_of(ending->verdict);

@@ -147,8 +147,9 @@ class Attempts {
       result_.reason = reason;
       result_.summary = summary_without_result(reason, why, progress);
     };
-    if (const auto reason = pilot.interruption())
-      return end_early(*reason, "no slab is begun yet", pilot.progress());
+    if (const auto reason = pilot.interruption() ? pilot.interruption() : observer_.interruption())
+      return end_early(*reason, "a stack has no result until all its slabs are done",
+                       pilot.progress());
     SlabStore& store = observer_.slab_store() != nullptr ? *observer_.slab_store() : *slabs_;
     SlabRun slabs(job_, setup, pilot, observer_, pool, store);
     if (const auto reason = surviving(slabs, [&] { return slabs.run(outcome); })) {

@@ -78,8 +78,9 @@ Summary run_facts(const Job& job, const Setup& setup, std::size_t ranks) {
   if (!setup.problem.warnings.empty()) facts["warnings"] = setup.problem.warnings;
   add_facts(facts, setup.problem.facts);
   if (const auto& stack = setup.problem.stack) {
-    for (const char* key : {"equations", "unknowns", "epoch_steps"})
+    for (const char* key : {"equations", "unknowns"})
       facts[key] = facts[key].get<std::uint64_t>() / stack->pilot.size() * stack->images;
+    facts["epoch_steps"] = facts["equations"];
     facts["shape"][0] = stack->images;
     if (description.frame) facts["unknown_shape"][0] = stack->images;
   }

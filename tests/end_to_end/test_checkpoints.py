@@ -5,7 +5,6 @@ import pytest
 import resource
 import shutil
 import signal
-
 from lab import LINEAR, PHANTOM, PLANTS, Result, wait_until
 from soak import stored_step
 

@@ -102,10 +102,9 @@ def test_the_preview_is_feldkamps(lab, row):
     cone = Cone(48, 20, FULL, row_shift=2)
     problem, views = scan(lab, cone, noise=0)
     lab.call("preview", lab.write_job(problem), "--slice", row, "-o", "p.tif")
-    assert (
-        relative_error(tifffile.imread(lab / "p.tif"), cone.feldkamp(views, "shepp-logan")[row])
-        < 0.03
-    )
+    is_seen = np.hypot(*np.mgrid[-23.5:24, -23.5:24]) < 21
+    found, expected = tifffile.imread(lab / "p.tif"), cone.feldkamp(views, "shepp-logan")[row]
+    assert relative_error(found * is_seen, expected * is_seen) < 0.01
 
 
 def test_a_wrong_range_of_angles_is_doubted(lab):

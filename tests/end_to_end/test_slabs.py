@@ -94,6 +94,20 @@ def test_a_larger_budget_solves_all_slabs_again(lab):
     np.testing.assert_array_equal(longer.x, lab.run(job, "stop.epochs=5", out="whole").x)
 
 
+def test_a_budget_that_has_not_ended_the_run_may_change_for_nothing(lab):
+    save_stack(lab, 40)
+    job = lab.write_job(STACK)
+    lab.run(job, "stop.epochs=1e4")
+    text = lab.run(job, "stop.epochs=2e4").text
+    assert "no new work" in text and "slices are done" not in text
+
+
+def test_a_method_on_all_equations_counts_its_epochs(lab):
+    save_stack(lab, 40)
+    result = lab.solve(STACK, method={"name": "plw"}, stop={"epochs": 3})
+    assert result["epochs"] == 3 == result.history["step"][-1] / result["epoch_steps"]
+
+
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGUSR1])
 def test_finished_slabs_survive(lab, how):
     save_stack(lab, 300, size=96)

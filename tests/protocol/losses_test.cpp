@@ -46,6 +46,13 @@ std::vector<Scenario> scenarios() {
        {"scan", scan_of("image.npy"), {"prior.kind=none"}},
        {"shared_image", scan_of("image.npy")},
        {"stack", scan_of("stack.npy")},
+       {"slabs",
+        "kind = 'tomography'\ndata = 'rods.npy'\nangles = { to = 180 }\nslabs = true\n",
+        {},
+        "residual",
+        1.02},
+       {"cone", "geometry = 'cone'\nsource_to_origin = 80\nsource_to_detector = 90\n" +
+                    scan_of("stack.npy")},
        {"generated_image",
         scan_of("image.npy"),
         {"prior.kind=relu", "prior.channels=2", "simulate.noise=0.1"}},
@@ -77,6 +84,10 @@ void write_inputs(const Scratch& scratch) {
   std::vector<double> stack;
   for (int slice = 0; slice < 4; ++slice) stack.insert(stack.end(), image.begin(), image.end());
   scratch.write_array("stack.npy", {4, 24, 24}, stack);
+  std::vector<double> rods = normals(std::size_t{12} * 36 * 12, 5, 0.3);
+  for (std::size_t k = 0; k < rods.size(); ++k)
+    rods[k] += 2 * std::sqrt(std::max(0.0, 20 - std::pow(static_cast<double>(k % 12) - 5.5, 2)));
+  scratch.write_array("rods.npy", {12, 36, 12}, rods);
 }
 
 /// Up to four workers die, freeze for good, or wake before or after the timeout. Half of the faults

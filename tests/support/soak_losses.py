@@ -15,7 +15,6 @@ from lab import LINEAR, PHANTOM, ROOT, Lab, Result, plugin
 from pathlib import Path
 from ranks import Launch, mpirun
 
-
 NOISY = {"simulate": {"noise": 0.01}}
 SCAN = {**PHANTOM, "angles": {"to": 180, "count": 180}}
 TABLE = {"kind": "network", "task": "regress", "inputs": "X.npy", "targets": "y.npy"}
