@@ -32,7 +32,7 @@ Holdings holdings_of(const Problem& problem, double shard_bytes, std::size_t wor
 }
 
 /// Ends a run once it can be foretold, or when a stack's slabs begin.
-struct Trial final : Observer {
+struct Trial final : Observer {  // NOLINT(bugprone-exception-escape): as for RunRecord
   void started(const Run& run) override {
     if (!summary.is_null()) is_at_slabs = true;
     if (is_at_slabs) return;

@@ -1,6 +1,7 @@
 #include "solve/slab_result.hpp"
 
 #include <cmath>
+#include <set>
 
 namespace psgd {
 namespace {
@@ -38,7 +39,7 @@ void take_worst_ending(std::optional<Ending>& ending, const std::vector<SlabReco
 }
 
 void gather_findings(Problem& problem, const std::vector<SlabRecord>& records) {
-  constexpr std::size_t most_warnings = 12;
+  std::set<std::size_t> repeated;
   for (const SlabRecord& record : std::span(records).subspan(1)) {
     for (const auto& [key, value] : record.facts) {
       const double before = *number_in(problem.facts[key]);
@@ -47,11 +48,18 @@ void gather_findings(Problem& problem, const std::vector<SlabRecord>& records) {
                                : std::max(before, value);
     }
     for (const std::string& warning : record.warnings) {
-      if (std::ranges::count(problem.warnings, warning) == 0 &&
-          problem.warnings.size() < most_warnings)
+      // Up to its colon a warning gives its kind, and then where.
+      const auto same = std::ranges::find_if(problem.warnings, [&](const std::string& own) {
+        return own.starts_with(warning.substr(0, warning.find(':')));
+      });
+      if (same == problem.warnings.end()) {
         problem.warnings.push_back(warning);
+      } else if (*same != warning) {
+        repeated.insert(same - problem.warnings.begin());
+      }
     }
   }
+  for (const std::size_t index : repeated) problem.warnings[index] += ", and more in other slabs";
 }
 
 void gather_rows(Attachments& attachments, std::size_t images,
@@ -78,8 +86,7 @@ StopReason widen_to_stack(Setup& setup, Outcome& outcome, StopReason reason,
   const double delta = std::sqrt(sum_of(records, &SlabRecord::noise_square));
   const double data_norm = std::sqrt(sum_of(records, &SlabRecord::data_square));
   std::optional<double>& goal = setup.settings.stop.goal;
-  if (goal && problem.data_norm > 0)
-    *goal *= problem.noise ? delta / problem.noise->delta : data_norm / problem.data_norm;
+  if (goal) goal = std::sqrt(sum_of(records, &SlabRecord::goal_square));
   if (problem.noise) problem.facts["delta"] = problem.noise->delta = delta;
   problem.data_norm = data_norm;
   gather_findings(problem, records);

@@ -6,8 +6,8 @@ namespace psgd {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PilotMark, steps, budget)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlabRecord, images, pilot, steps, seconds, data_square,
-                                   noise_square, residual_square, reason, verdict, evidence, facts,
-                                   warnings)
+                                   noise_square, goal_square, residual_square, reason, verdict,
+                                   evidence, facts, warnings)
 
 std::string SlabRecord::to_json() const {
   nlohmann::json all = *this;

@@ -20,6 +20,7 @@ struct SlabRecord {
   double seconds = 0;       ///< of the run, when it came
   double data_square = 0;
   double noise_square = 0;
+  double goal_square = 0;
   double residual_square = 0;
   /// Of the algorithm's own ending, if it had one.
   std::string reason;

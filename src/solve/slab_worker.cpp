@@ -15,6 +15,7 @@ SlabRecord record_of(const Setup& setup, const Outcome& outcome, const Stack& st
       .steps = outcome.steps * (problem.description().equations / setup.settings.epoch_steps),
       .data_square = problem.data_norm * problem.data_norm,
       .noise_square = delta * delta,
+      .goal_square = std::pow(setup.settings.stop.goal.value_or(0), 2),
       .residual_square = outcome.returned.total.residual_square,
       .warnings = problem.warnings};
   if (const auto& ending = outcome.ending) {

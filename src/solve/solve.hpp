@@ -71,7 +71,7 @@ struct Context {
 
 /// All that a run gives. In a process that holds only a worker it is empty. If the workers were
 /// lost before they could evaluate x, it has only a summary, in which `has_result` is false.
-struct Result : RunRecord {
+struct Result : RunRecord {  // NOLINT(bugprone-exception-escape): as for its base
   StopReason reason = StopReason::epochs;
   Verdict verdict = Verdict::unfinished;
 };

@@ -77,7 +77,33 @@ def test_slabs_without_any_value_are_blank(lab):
     lab.save(y=counts)
     result = lab.solve({**STACK, "flat": 1e4})
     assert not result.x[:30].any() and np.all(result.x[30:].mean((1, 2)) > 0.004)
-    assert result["skipped"]["values"] >= 30 * 48 * 60
+    assert result["skipped"]["values"] >= 30 * 48 * 60 and len(result["warnings"]) == 1
+
+
+@pytest.mark.parametrize("slabs", [True, False])
+def test_air_does_not_widen_the_grid_but_a_few_wide_slices_do(lab, slabs):
+    angles = np.arange(90) * np.pi / 90
+    exact = np.zeros((90, 200, 48))
+    exact[:, 100:] = ellipse_sinogram(48, angles, slice_of(PEBBLES, 0))[:, None]
+    job = lab.write_job({**STACK, "flat": 1e4, "slabs": slabs}, stop={"epochs": 0})
+
+    def is_wider(seed):
+        lab.save(y=np.random.default_rng(seed).poisson(1e4 * np.exp(-0.02 * exact)))
+        return "wider than the result" in lab.call(job, "--fresh", expect=None)
+
+    assert not any(is_wider(seed) for seed in range(8))
+    exact[:, 121:124] = ellipse_sinogram(48, angles, [(1, 1.3, 1.3, 0, 0, 0)])[:, None]
+    assert is_wider(0)
+
+
+@pytest.mark.parametrize("slabs", [True, False])
+def test_rows_in_a_weak_beam_raise_no_doubt(lab, slabs):
+    save_stack(lab, 80, top=0.4)
+    flat = 1e4 * np.exp(-4.4 * np.linspace(-1, 1, 80) ** 2)[None, :, None] * np.ones(48)
+    counts = np.random.default_rng(1).poisson(flat * np.exp(-0.02 * np.load(lab / "y.npy").clip(0)))
+    lab.save(y=counts, flat=flat)
+    result = lab.solve({**STACK, "flat": "flat.npy", "slabs": slabs})
+    assert result["residual"] == pytest.approx(result["goal"], rel=0.25)
 
 
 def test_a_job_that_needs_all_slices_stays_whole(lab):
@@ -89,6 +115,7 @@ def test_a_job_that_needs_all_slices_stays_whole(lab):
 def test_a_larger_budget_solves_all_slabs_again(lab):
     save_stack(lab, 40)
     job = lab.write_job(STACK)
+    assert not lab.run(job, "stop.epochs=0").x.any()
     assert lab.run(job, "stop.epochs=2")["verdict"] == "unfinished"
     longer = lab.run(job, "stop.epochs=5")
     np.testing.assert_array_equal(longer.x, lab.run(job, "stop.epochs=5", out="whole").x)

@@ -25,6 +25,7 @@ struct PenalisedFit {
   /// Empty, or for each unknown; else the workers find them, or use one for all.
   Vector curvatures;
   bool tries_multiplicative = false;
+  bool is_part_of_stack = false;  ///< as its pilot, or a slab
   bool is_blur = false;
   bool counts_photons = false;
   bool keeps_order = false;  ///< of the images' legs, so that the history repeats too

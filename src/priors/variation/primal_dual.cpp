@@ -310,7 +310,9 @@ class PrimalDual final : public Algorithm {
            .residual = std::sqrt(sum.last.residual_square / static_cast<double>(part.equations))});
     }
     if (was_searching && course.phase != Phase::searching)
-      dispatcher_.note(choice_note(course, part.image, courses_.size()));
+      dispatcher_.note(choice_note(course,
+                                   problem_.stack ? problem_.stack->pilot[part.image] : part.image,
+                                   courses_.size()));
   }
 
   void release(std::size_t number) {

@@ -74,9 +74,10 @@ void attach_searches(const std::vector<Course>& courses, Attachments& attachment
 Ending ending_of(const std::vector<Course>& courses, const PenalisedFit& fit,
                  const StopRules& stop) {
   const auto which = [&](std::ptrdiff_t count) {
-    return courses.size() == 1 ? "the image has"
-                               : fmt::format("{} of {} slices {}", count, courses.size(),
-                                             count == 1 ? "has" : "have");
+    return fit.is_part_of_stack  ? "some slices have"
+           : courses.size() == 1 ? "the image has"
+                                 : fmt::format("{} of {} slices {}", count, courses.size(),
+                                               count == 1 ? "has" : "have");
   };
   if (const auto open = std::ranges::count_if(courses, std::not_fn(&Course::is_over)); open > 0) {
     const std::string fact = which(open) + " not converged" +

@@ -82,6 +82,7 @@ PenalisedFit plan_fit(const Planning& planning) {
   fit.keeps_order = job.flag("parallel.deterministic") == true;
   fit.counts_photons = problem.structure.counts_photons;
   fit.tolerance = choices.number("prior.tolerance", 0.02);
+  fit.is_part_of_stack = problem.stack || problem.lessons;
   fit.is_blur = problem.structure.is_blur;
   fit.tries_multiplicative = problem.structure.is_light && !description.bounds_of_each &&
                              description.bounds == Bounds{.lower = 0};

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "numerics/gaps.hpp"
 #include "numerics/kernels.hpp"
+#include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
 #include "projection/stack_projector.hpp"
 #include "sinograms/filtered.hpp"
@@ -138,8 +139,10 @@ std::vector<double> TomographyDraft::scale_counts(Collective& collective) {
 // It saves up to a fifth of the epochs, and a penalty's minimiser does not depend on it. What a
 // short arc or a narrow detector does not see, it would fill with streaks.
 void TomographyDraft::start_from_preview() {
-  // Only the root of a single slice or of a slab has all the data.
-  const bool has_data = problem.lessons || (shard.views.slices == 1 && !problem.stack);
+  // Only the root of a single slice or of a slab has all the data. Under a budget, a slab's start
+  // would show against its pilot's.
+  const bool has_data =
+      problem.lessons ? !options_.has_budget : shard.views.slices == 1 && !problem.stack;
   if (options_.has_start || !has_data || shard.cone || description.frame ||
       shard.views.detectors < 16 || Compass(shard.geometry.angles).arc() < 170 * degree)
     return;
@@ -184,6 +187,9 @@ void TomographyDraft::prepare_for_penalty(Collective& collective) {
     if (counts && noise > 0) shard.model_variances.push_back(variance / total);
     model_errors[slice] = is_noise_estimated_ && noise > 0 ? std::sqrt(variance / noise) : 0;
   }
+  // Where the beam is weak, or the object thick, slices are noisier than those that were sampled.
+  if (counts && noise > 0 && is_noise_estimated_ && problem.noise)
+    problem.noise->misfit_ratio = std::sqrt(mean_of(shares) + misfit.model * misfit.model / noise);
   if (!shard.model_variances.empty()) {
     shard.count_unit *= noise / total;
     problem.notes.emplace_back("each ray is weighted by the photons that got through");

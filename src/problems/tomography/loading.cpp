@@ -73,19 +73,29 @@ struct Survey {
   }
 };
 
-/// From each of some equal runs of the slices, the one that is likely to show most.
+/// From each of some equal runs of the slices, the one that is likely to show most; and those whose
+/// shadows are deepest at the detector's ends, since the grid must hold them.
 std::vector<std::size_t> pilot_of(const Scan& scan, Collective& collective) {
-  std::vector<double> changes =
-      collective.is_root ? scan.changes_between_views() : std::vector<double>(scan.slices);
-  collective.reduce(changes);
-  std::vector<std::size_t> slices(std::min(StackProjector::most_slices, scan.slices / 2));
-  for (std::size_t k = 0; k < slices.size(); ++k) {
-    const auto edge = [&](std::size_t run) {
-      return changes.data() + run * scan.slices / slices.size();
+  std::set<std::size_t> slices;
+  if (collective.is_root) {
+    const Scan::Glance glance = scan.glance();
+    const std::size_t runs =
+        std::clamp<std::size_t>(scan.slices / 2, 3, StackProjector::most_slices) - 2;
+    const auto largest = [&](const std::vector<double>& values, std::size_t run,
+                             std::size_t count) {
+      const auto edge = [&](std::size_t k) { return values.data() + k * scan.slices / count; };
+      slices.insert(std::max_element(edge(run), edge(run + 1)) - values.data());
     };
-    slices[k] = std::max_element(edge(k), edge(k + 1)) - changes.data();
+    for (std::size_t run = 0; run < runs; ++run) largest(glance.changes, run, runs);
+    for (const std::vector<double>& shadows : glance.ends) largest(shadows, 0, 1);
+    // Up to a whole number, so that the time and the memory are always the same.
+    for (std::size_t k = 0; slices.size() < std::min(runs + 2, scan.slices); ++k)
+      slices.insert((scan.slices / 2 + k) % scan.slices);
   }
-  return slices;
+  std::vector<std::size_t> pilot = collective.gather(std::vector(slices.begin(), slices.end()));
+  // Some must be left for the slabs.
+  if (pilot.size() == scan.slices) pilot.pop_back();
+  return pilot;
 }
 
 /// From the files to the draft, on one rank.
@@ -123,9 +133,10 @@ class Loading {
     require_logarithm(typical.whole);
     site_.size = typical.geometry.size = choose_size(typical);
     if (is_thorough) {
-      std::size_t wanted = grid_for(typical);
+      const double peak = std::ranges::max(profile_of(typical.whole));
+      std::size_t wanted = grid_for(typical, peak);
       for (const std::size_t slice : cleaning.widest_slices()) {
-        if (slice != strongest) wanted = std::max(wanted, grid_for(usable(slice)));
+        if (slice != strongest) wanted = std::max(wanted, grid_for(usable(slice), peak));
       }
       choose_grid(wanted);
       if (collective_.is_root && is_like_a_fan(strongest))
@@ -314,8 +325,15 @@ class Loading {
     return geometry_.size;
   }
 
-  [[nodiscard]] std::size_t grid_for(const UsableViews& slice) const {
-    return collective_.is_root && !options_.has_grid
+  /// `peak` is the deepest shadow of the strongest slice. In air, noise would pass for a shadow
+  /// that has no end.
+  [[nodiscard]] std::size_t grid_for(const UsableViews& slice, double peak) const {
+    const double chance =
+        6 * usual_noise(slice.whole) / std::sqrt(static_cast<double>(slice.whole.views));
+    const std::vector<double> profile = profile_of(slice.whole);
+    const auto [least, most] = std::ranges::minmax(profile);
+    const bool is_air = std::max(most, -least) <= std::max(chance, 0.05 * peak);
+    return collective_.is_root && !options_.has_grid && !is_air
                ? grid_for_object(slice.whole, slice.geometry, options_.sign)
                : 0;
   }

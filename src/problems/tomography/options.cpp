@@ -27,7 +27,7 @@ std::vector<Option> tomography_options() {
     {"problem.tilt", number, {}, {.low = -1, .high = 1}, "(found with the centre; 0 if that is given)", "How far the centre moves from each of the file's slices to the next.", "0"},
     {"problem.geometry", 0, {"parallel", "fan", "cone"}, any, "\"parallel\"", "The beam; a fan and a cone have a flat detector."},
     {"problem.center_row", number, {}, any, "(the middle of the file's rows)", "For a cone: the detector's row, from 0, that lies in the plane of the source's orbit."},
-    {"problem.height", integer, {}, {.low = 1, .high = 32768}, "(that of the detector's rows at the axis)", "For a cone: the number of slices."},
+    {"problem.height", integer, {}, {.low = 1, .high = 32768}, "(the detector's rows; with a `size`, as many as face them)", "For a cone: the number of slices."},
     {"problem.source_to_origin", number, {}, positive, "(required for a fan or a cone)", "From the source to the rotation axis."},
     {"problem.source_to_detector", number, {}, positive, "(required for a fan or a cone)", "From the source to the detector."},
     {"problem.detector_pixel", number, {}, positive, "1", "The width of a detector pixel; it sets the unit of length."},
@@ -71,6 +71,7 @@ TomographyOptions::TomographyOptions(Choices& choices)
   tilt = job.number("problem.tilt");
   size = job.count("problem.size");
   has_start = job.given("problem.start");
+  has_budget = job.given("stop.epochs");
   has_grid = job.values().contains("problem.grid");
   if (!job.given("problem.lower") || job.number("problem.lower") >= 0) sign.lower = 0;
   for (const char* key :

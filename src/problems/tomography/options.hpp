@@ -70,6 +70,7 @@ struct TomographyOptions : KindOptions {
   std::optional<std::size_t> size;
   bool has_grid = false;
   bool has_start = false;
+  bool has_budget = false;
   std::size_t phantom_size = 0;  ///< of the built-in truth
 
   // The job's value, or else the one that the data suggests.

@@ -58,8 +58,13 @@ class Scan {
     some.numbers = std::move(own_numbers);
     return some;
   }
-  /// For each slice that the job takes, how much three views differ in it.
-  [[nodiscard]] std::vector<double> changes_between_views() const;
+  /// What three views tell of each slice that the job takes.
+  struct Glance {
+    std::vector<double> changes;  ///< between them
+    std::array<std::vector<double>, 2>
+        ends;  ///< the shadow at the detector's first and last pixels
+  };
+  [[nodiscard]] Glance glance() const;
 
   /// Those of the file that make a slice.
   [[nodiscard]] std::size_t rows_in_slice() const { return std::min(bin, rows.size()); }

@@ -78,24 +78,44 @@ void Scan::read(Range own_slices, Precision precision, const std::function<void(
 }
 
 // Summed over runs of detectors, so that noise counts for little.
-std::vector<double> Scan::changes_between_views() const {
-  constexpr std::size_t run = 16;
-  std::vector<double> changes(all_slices());
-  std::vector<double> before;
+Scan::Glance Scan::glance() const {
+  const std::size_t run = std::clamp<std::size_t>(columns.size() / 16, 1, 16);
+  const std::size_t runs = columns.size() / run;
+  const auto sums_of = [&](const auto& all, std::size_t width, std::size_t first) {
+    std::vector<double> sums(all_slices());
+    for (std::size_t k = 0; k < rows.size() * run; ++k) {
+      const double value = all[k / run * width + first + k % run];
+      sums[k / run / rows_in_slice()] += std::isfinite(value) ? value : 0;
+    }
+    return sums;
+  };
+  Glance found{std::vector<double>(all_slices())};
+  found.ends = {found.changes, found.changes};
+  const std::array firsts{std::size_t{0}, columns.size() - run};
+  std::vector<std::vector<double>> before(runs);
   for (const std::size_t view : {std::size_t{0}, views / 4, views / 2}) {
     const Vector frame = data_->read({{view, view + 1}, rows, columns}, Precision::f32);
-    const std::size_t runs = ceil_div(columns.size(), run);
-    std::vector<double> sums(changes.size() * runs);
-    for (std::size_t at = 0; const float value : frame.as<float>()) {
-      sums[at / columns.size() / rows_in_slice() * runs + at % columns.size() / run] +=
-          std::isfinite(value) ? value : 0;
-      ++at;
+    for (std::size_t k = 0; k < runs; ++k) {
+      const std::vector<double> sums = sums_of(frame.as<float>(), columns.size(), k * run);
+      for (std::size_t slice = 0; slice < before[k].size(); ++slice)
+        found.changes[slice] += std::abs(sums[slice] - before[k][slice]);
+      before[k] = sums;
     }
-    for (std::size_t k = 0; k < before.size(); ++k)
-      changes[k / runs] += std::abs(sums[k] - before[k]);
-    before = std::move(sums);
+    for (std::size_t end = 0; end < 2; ++end)
+      add_scaled(1.0 / 3, view_of(sums_of(frame.as<float>(), columns.size(), firsts.at(end))),
+                 view_of(found.ends.at(end)));
   }
-  return changes;
+  for (std::size_t end = 0; end < 2 && takes_logarithm; ++end) {
+    const Range own{columns.begin + firsts.at(end), columns.begin + firsts.at(end) + run};
+    const std::vector<double> dark = sums_of(dark_.mean(rows, own, all_rows_), run, 0);
+    const std::vector<double> flat = sums_of(flats_.front().mean(rows, own, all_rows_), run, 0);
+    for (std::size_t slice = 0; double& value : found.ends.at(end)) {
+      const double passed = (value - dark[slice]) / (flat[slice] - (lacks_flat ? 0 : dark[slice]));
+      value = passed > 0 && std::isfinite(passed) ? -std::log(passed) : -HUGE_VAL;
+      ++slice;
+    }
+  }
+  return found;
 }
 
 void Scan::read_rows(Range own_rows, Precision precision,

@@ -39,7 +39,8 @@ std::optional<Cone> cone_of(const TomographyOptions& options, const Geometry& ge
                             std::size_t rows, double center_row) {
   if (!options.is_cone || (rows == 1 && center_row == 0 && options.height.value_or(1) == 1))
     return std::nullopt;
-  const double at_axis = std::round(static_cast<double>(rows) * geometry.ray_spacing());
+  const double at_axis =
+      std::round(static_cast<double>(rows) * (options.size ? geometry.ray_spacing() : 1));
   const Cone cone{rows, center_row,
                   options.height.value_or(static_cast<std::size_t>(std::clamp(at_axis, 1.0, 1e9)))};
   // Joseph's method steps from line to line within the slices, and would leap over slices.

@@ -105,8 +105,9 @@ HWY_INLINE void back_project_line(const Band& own, const Real* values, Real spac
   const Real inverse = 1 / spacing;
   // Beyond the band's rows the values are zero, as far as `taps` reaches.
   const auto lowest = all(known_taps > 0 ? -Real{known_taps} : 0);
-  auto below = hn::Sub(hn::Iota(d, static_cast<Real>(top / lanes * lanes)), all(start));
-  for (std::size_t k = top / lanes * lanes; k <= bottom; k += lanes) {
+  const std::size_t aligned = top - top % lanes;
+  auto below = hn::Sub(hn::Iota(d, static_cast<Real>(aligned)), all(start));
+  for (std::size_t k = aligned; k <= bottom; k += lanes) {
     const auto first = hn::Min(
         hn::Max(hn::Floor(hn::MulAdd(below, all(inverse), all(1 - inverse))), lowest), all(rows));
     const Lookup<(known_taps > 0), Real> row(values, first);

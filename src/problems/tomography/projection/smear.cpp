@@ -64,8 +64,8 @@ HWY_INLINE void add_near(const std::array<Crossing, together>& views, float cent
 
 inline void add_any(const Crossing& view, float center, float last, const RowShare& share,
                     std::span<float> row) {
-  const auto [slice, own_row] =
-      std::pair(static_cast<float>(share.slice), static_cast<float>(share.row));
+  const auto slice = static_cast<float>(share.slice);
+  const auto own_row = static_cast<float>(share.row);
   const float lowest = share.is_first ? 0 : -1;
   const float highest = share.is_last ? 0 : 1;
   for_each_vector<float>(row.size(), [&](auto d, std::size_t k) HWY_ATTR {
