@@ -61,10 +61,12 @@ double Search::favour_of_rounding() const {
 
 // The model's error is alike in all views, so in a pixel's gradient it adds up faster than noise,
 // and a fit to it predicts well. In a volume there are also level surfaces, which every view sees
-// edge-on and gets wrong in the same way.
+// edge-on and gets wrong in the same way. But under 40 voxels across, so large a weight would take
+// away the object itself.
 double Search::least_against_model() const {
   const double error = scales_.model_error_in(score_of(std::ranges::min(trials, {}, score_of)));
-  return (fit_.grid.planes > 1 ? 6 : 2.4) * error * scales_.column *
+  const double across = fit_.grid.planes > 1 ? static_cast<double>(fit_.grid.columns) : 0;
+  return std::clamp(6 * across / 40, 2.4, 6.0) * error * scales_.column *
          std::sqrt(scales_.values / static_cast<double>(fit_.grid.size()));
 }
 
