@@ -12,7 +12,6 @@ from harness import (
     result_array,
     seconds_to,
     solve,
-    stepping_seconds,
     timed,
 )
 from itertools import islice
@@ -70,12 +69,6 @@ def speed() -> Table:
         np.save("y", sinogram)
         times, errors = zip(*islice(astra_run("SART", sinogram, truth, 360), 5), strict=True)
         job = {**SCAN_SEARCH, **keys}
-        if keys:
-            yield faster(
-                "a sweep; SART",
-                min(stepping_seconds(job, 720) / 2 for _ in range(3)),
-                min(times),
-            )
         ours = seconds_to(job, "error", errors[-1])
         yield faster(f"{name}: to SART's five-sweep error of {errors[-1]:.3f}", ours, sum(times))
         one, many = (

@@ -55,10 +55,11 @@ std::optional<double> tune_tomography(const TomographyShard& shard, double misfi
   ramp = std::min(ramp, detectors / 4);
 
   // The views that are under way at once do not know of each other. Together they may do one
-  // turn's work at the ramp's frequency, and be no more than one turn's part of the views. Half of
-  // that part costs few epochs, and shorter batches would spend their time on sending the image.
-  const double under_way =
-      std::clamp(pi * ramp / (is_clean ? passes : part), views / passes / 2, views / passes);
+  // turn's work at the ramp's frequency, and be no more than one turn's part of the views. With
+  // noise, half of that costs few epochs, and shorter batches would spend their time on sending the
+  // image.
+  const double under_way = std::clamp(pi * ramp / (is_clean ? passes : part),
+                                      is_clean ? 0 : views / passes / 2, views / passes);
   defaults.local_steps =
       static_cast<std::size_t>(shard.cone     ? std::ceil(views / passes)
                                : writers == 1 ? views
