@@ -134,7 +134,7 @@ class Loading {
     site_.size = typical.geometry.size = choose_size(typical);
     if (is_thorough) {
       const double peak = std::ranges::max(profile_of(typical.whole));
-      std::size_t wanted = grid_for(typical, peak);
+      std::size_t wanted = std::max(site_.size, grid_for(typical, peak));
       for (const std::size_t slice : cleaning.widest_slices()) {
         if (slice != strongest) wanted = std::max(wanted, grid_for(usable(slice), peak));
       }
