@@ -3,20 +3,8 @@
 #include "storage/hdf5_file.hpp"
 
 namespace psgd {
-namespace {
+
 namespace fs = std::filesystem;
-
-std::optional<SlabRecord> record_in(const fs::path& path, bool checks_images) try {
-  const Hdf5File file = Hdf5File::open(path);
-  SlabRecord record = SlabRecord::from_json(file.read_words("record").at(0));
-  for (std::size_t k = 0; checks_images && k < record.images.size(); ++k)
-    static_cast<void>(file.read(fmt::format("x{}", k)));
-  return record;
-} catch (const Hdf5Error&) {
-  return std::nullopt;
-}
-
-}  // namespace
 
 fs::path FolderSlabs::file_of(const SlabRecord& record) const {
   return folder_.slabs() / fmt::format("{:06}.h5", record.images.front());
@@ -27,13 +15,24 @@ std::vector<fs::path> FolderSlabs::files() const {
   return {fs::directory_iterator(folder_.slabs(), absent), fs::directory_iterator()};
 }
 
+std::optional<SlabRecord> FolderSlabs::record_in(const fs::path& path, PilotMark pilot,
+                                                 bool checks_images) const try {
+  const Hdf5File file = Hdf5File::open(path);
+  SlabRecord record = SlabRecord::from_json(file.read_words("record").at(0));
+  for (std::size_t k = 0; checks_images && k < record.images.size(); ++k)
+    static_cast<void>(file.read(fmt::format("x{}", k)));
+  if (record.pilot != pilot || path != file_of(record)) return std::nullopt;
+  return record;
+} catch (const Hdf5Error&) {
+  return std::nullopt;
+}
+
 std::vector<SlabRecord> FolderSlabs::keep_only(PilotMark pilot) {
   folder_.require_own();
   const std::lock_guard turn(turn_with_files());
   std::vector<SlabRecord> records;
   for (const fs::path& path : files()) {
-    const auto record = record_in(path, true);
-    if (record && record->pilot == pilot && path == file_of(*record)) {
+    if (const auto record = record_in(path, pilot, true)) {
       records.push_back(*record);
     } else {
       fs::remove(path);
@@ -45,8 +44,7 @@ std::vector<SlabRecord> FolderSlabs::keep_only(PilotMark pilot) {
 std::uint64_t FolderSlabs::steps_with(PilotMark pilot) const {
   std::uint64_t steps = 0;
   for (const fs::path& path : files()) {
-    const auto record = record_in(path, false);
-    if (record && record->pilot == pilot && path == file_of(*record)) steps += record->steps;
+    if (const auto record = record_in(path, pilot, false)) steps += record->steps;
   }
   return std::max(steps, pilot.steps);
 }

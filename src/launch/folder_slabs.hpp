@@ -21,6 +21,9 @@ class FolderSlabs final : public SlabStore {
  private:
   [[nodiscard]] std::filesystem::path file_of(const SlabRecord& record) const;
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
+  /// Nothing if the file is damaged, misnamed, or of another pilot.
+  [[nodiscard]] std::optional<SlabRecord> record_in(const std::filesystem::path& path,
+                                                    PilotMark pilot, bool checks_images) const;
 
   const RunFolder& folder_;
 };
