@@ -108,9 +108,7 @@ class Loading {
         site_{.geometry = read_geometry(options, &scan_, scan_.detectors),
               .is_stack = scan_.is_stack},
         geometry_(site_.geometry) {
-    site_.cone =
-        cone_of(options, geometry_, scan_.slices,
-                scan_.row_from_file(options.center_row.value_or(scan_.middle_row_of_file())));
+    site_.cone = cone_of(options, geometry_, scan_.slices, scan_.center_row(options));
     require_room(options, site_, scan_.slices, collective.share);
   }
 
@@ -365,16 +363,10 @@ class Loading {
 
 /// Those of a cone's rows whose rays cross the slice that `row` sees at the axis.
 Range rows_through(std::size_t row, const TomographyOptions& options, const Scan& scan) {
-  const double center = scan.row_from_file(options.center_row.value_or(scan.middle_row_of_file()));
-  const double radius =
-      read_geometry(options, &scan, scan.detectors).field_radius() / options.source_to_origin;
-  const double height = static_cast<double>(row) - center;
+  const double center = scan.center_row(options);
   const auto [top, bottom] =
-      std::minmax({center + height / (1 + radius), center + height / (1 - radius)});
-  const auto within = [&](double place) {
-    return static_cast<std::size_t>(std::clamp(place, 0.0, static_cast<double>(scan.slices - 1)));
-  };
-  return {within(std::floor(top)), within(std::ceil(bottom)) + 1};
+      rows_seeing(static_cast<double>(row) - center, read_geometry(options, &scan, scan.detectors));
+  return covering(center + top, center + bottom, scan.slices);
 }
 
 }  // namespace

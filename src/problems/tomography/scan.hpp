@@ -43,13 +43,13 @@ class Scan {
   [[nodiscard]] double in_file(double place) const {
     return (place + 0.5) * static_cast<double>(bin) - 0.5 + static_cast<double>(columns.begin);
   }
-  /// The same for the rows, of which the job's first is 0.
-  [[nodiscard]] double row_from_file(double row) const {
+  /// Where the plane of a cone's orbit falls, among the rows that the solver sees.
+  [[nodiscard]] double center_row(const TomographyOptions& options) const {
+    const double row = options.center_row.value_or(static_cast<double>(all_rows_ - 1) / 2);
     return (row + 0.5 - static_cast<double>(rows.begin)) / static_cast<double>(rows_in_slice()) -
            0.5;
   }
-  [[nodiscard]] double middle_row_of_file() const { return static_cast<double>(all_rows_ - 1) / 2; }
-  /// Those that the job takes.
+  /// The slices that the job takes.
   [[nodiscard]] std::size_t all_slices() const { return rows.size() / rows_in_slice(); }
   /// The scan with only some of those.
   [[nodiscard]] Scan only(std::vector<std::size_t> own_numbers) const {

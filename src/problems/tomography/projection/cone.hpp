@@ -1,9 +1,25 @@
 #pragma once
 
-#include "numerics/region.hpp"
+#include "numerics/vector.hpp"
 #include "projection/geometry.hpp"
 
 namespace psgd {
+
+/// Of `count` rows or slices, those between which the places from `top` to `bottom` lie; never
+/// none.
+inline Range covering(double top, double bottom, std::size_t count) {
+  const auto within = [&](double place) {
+    return static_cast<std::size_t>(std::clamp(place, 0.0, static_cast<double>(count - 1)));
+  };
+  return {within(std::floor(top)), within(std::ceil(bottom)) + 1};
+}
+
+/// The highest and the lowest place on which a slice's field of view falls, if its axis falls on
+/// `row`. All are in rows from the orbit's plane.
+inline std::pair<double, double> rows_seeing(double row, const Geometry& fan) {
+  const double radius = fan.field_radius() / fan.source_to_origin;
+  return std::minmax({row / (1 + radius), row / (1 - radius)});
+}
 
 /// What a cone beam has beyond the fan in the plane of its orbit. Rows and slices count downwards.
 struct Cone {
@@ -33,10 +49,7 @@ struct Cone {
   /// Those that the rays touch; never none.
   [[nodiscard]] Range slices_of(Range own_rows, const Geometry& fan) const {
     const auto [top, bottom] = reach_of(own_rows, fan);
-    const auto within = [&](double slice) {
-      return static_cast<std::size_t>(std::clamp(slice, 0.0, static_cast<double>(height - 1)));
-    };
-    return {within(std::floor(top)), within(std::ceil(bottom)) + 1};
+    return covering(top, bottom, height);
   }
 
   /// A ray's length over that of its shadow in the plane.

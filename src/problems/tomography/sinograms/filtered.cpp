@@ -132,8 +132,7 @@ Vector filtered_back_projection(const Sinogram& whole, const Geometry& geometry)
 Vector feldkamp_slice(const std::vector<Sinogram>& rows, const Geometry& geometry, const Cone& cone,
                       double row) {
   const double height = row - cone.center_row;
-  const double radius = geometry.field_radius() / geometry.source_to_origin;
-  const auto [top, bottom] = std::minmax({height / (1 + radius), height / (1 - radius)});
+  const auto [top, bottom] = rows_seeing(height, geometry);
   Vector image(Precision::f32, geometry.size * geometry.size);
   Vector part = image;
   for (std::size_t own = 0; own < rows.size(); ++own) {
