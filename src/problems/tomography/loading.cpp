@@ -7,11 +7,11 @@
 #include "numerics/gaps.hpp"
 #include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
-#include "projection/stack_projector.hpp"
 #include "sinograms/lost_views.hpp"
 #include "sinograms/wider_grid.hpp"
 #include "tomography/cleaning.hpp"
 #include "tomography/diagnosis.hpp"
+#include "tomography/pilot.hpp"
 #include "tomography/site.hpp"
 
 namespace psgd {
@@ -34,68 +34,6 @@ std::optional<std::string> gap_in_numbers(const Source& source) {
       std::find_if(steps.begin() + 1, steps.end(), [&](double step) { return step > 1.9 * usual; });
   return usual > 0 && leap != steps.end() ? std::optional(files[leap - steps.begin()].filename())
                                           : std::nullopt;
-}
-
-Views views_of(const Scan& scan, const Site& site, const TomographyOptions& options, Share share) {
-  Views views(scan.slices, site.geometry.angles, site.geometry.detectors, share, options.precision,
-              site.cone.has_value());
-  views.numbers = scan.numbers;
-  return views;
-}
-
-/// At most, since workers that share a slice send all of it at each step.
-constexpr std::size_t workers_a_pilot_slice = 2;
-
-/// What the pilot of a stack has found, and each slab takes over.
-struct Survey {
-  Scan scan;
-  Site site;
-  std::optional<Drift> drift;
-  std::shared_ptr<const Calibration> calibration;
-
-  std::unique_ptr<Draft> operator()(const std::vector<std::size_t>& slices, Choices& choices,
-                                    Collective& alone) const {
-    const TomographyOptions options(choices);
-    const Scan own = scan.only(slices);
-    require_room(options, site, own.slices, alone.share);
-    Views views = views_of(own, site, options, alone.share);
-    Cleaning cleaning(own, options, site.geometry, views, alone, drift.value_or(Drift(own.views)));
-    cleaning.finish(site.axis);
-    Problem found;
-    cleaning.report(found);
-    found.facts["skipped.values"] = static_cast<double>(count_gaps(views.values));
-    auto draft = make_draft(options, site, std::move(views), alone.share);
-    draft->is_from_counts = own.takes_logarithm;
-    *draft->calibration = *calibration;
-    draft->problem.facts = std::move(found.facts);
-    draft->problem.warnings = std::move(found.warnings);
-    return draft;
-  }
-};
-
-/// From each of some equal runs of the slices, the one that is likely to show most; and those whose
-/// shadows are deepest at the detector's ends, since the grid must hold them.
-std::vector<std::size_t> pilot_of(const Scan& scan, Collective& collective) {
-  std::set<std::size_t> slices;
-  if (collective.is_root) {
-    const Scan::Glance glance = scan.glance();
-    const std::size_t runs =
-        std::clamp<std::size_t>(scan.slices / 2, 3, StackProjector::most_slices) - 2;
-    const auto largest = [&](const std::vector<double>& values, std::size_t run,
-                             std::size_t count) {
-      const auto edge = [&](std::size_t k) { return values.data() + k * scan.slices / count; };
-      slices.insert(std::max_element(edge(run), edge(run + 1)) - values.data());
-    };
-    for (std::size_t run = 0; run < runs; ++run) largest(glance.changes, run, runs);
-    for (const std::vector<double>& shadows : glance.ends) largest(shadows, 0, 1);
-    // Up to a whole number, so that the time and the memory are always the same.
-    for (std::size_t k = 0; slices.size() < std::min(runs + 2, scan.slices); ++k)
-      slices.insert((scan.slices / 2 + k) % scan.slices);
-  }
-  std::vector<std::size_t> pilot = collective.gather(std::vector(slices.begin(), slices.end()));
-  // Some must be left for the slabs.
-  if (pilot.size() == scan.slices) pilot.pop_back();
-  return pilot;
 }
 
 /// From the files to the draft, on one rank.
@@ -154,7 +92,8 @@ class Loading {
     problem.warnings = std::move(found_.warnings);
     problem.doubt = std::move(found_.doubt);
     if (scan_.slices < scan_.all_slices())
-      problem.stack = stack_of({scan_, site_, cleaning.usual_drift(), draft->calibration});
+      problem.stack =
+          stack_of(scan_, site_, cleaning.usual_drift(), draft->calibration, options_.precision);
     problem.usual_causes =
         "none of the usual mistakes explains that; look at psgd_mpi preview and at the residual in "
         "the report, and check the angles, the centre, the geometry, the flats";
@@ -162,20 +101,6 @@ class Loading {
   }
 
  private:
-  [[nodiscard]] Stack stack_of(Survey survey) const {
-    // Counted in a run: the iterates on both sides of a leg, and the data in its several forms.
-    const double values = 19 * claimed_count({geometry_.size, geometry_.size}) +
-                          4 * claimed_count({scan_.views, scan_.detectors});
-    return {.images = scan_.all_slices(),
-            .pilot = scan_.numbers,
-            .load = std::move(survey),
-            .summed = {"skipped.values", "corrections.zingers", "corrections.detectors"},
-            .largest = {"corrections.drift", "corrections.rings"},
-            .pilot_workers = workers_a_pilot_slice * scan_.slices,
-            .tallest_slab = StackProjector::most_slices,
-            .bytes_an_image = values * static_cast<double>(bytes_of(options_.precision))};
-  }
-
   /// Whether a row's rays stay within a few slices on their way through the field.
   [[nodiscard]] bool is_like_a_fan(std::size_t row) const {
     return !site_.cone || std::abs(static_cast<double>(row) - site_.cone->center_row) *

@@ -76,6 +76,13 @@ void require_room(const TomographyOptions& options, const Site& site, std::size_
       fmt::format("a volume of {} from {} views", format_shape(volume), geometry.angles.size()));
 }
 
+Views views_of(const Scan& scan, const Site& site, const TomographyOptions& options, Share share) {
+  Views views(scan.slices, site.geometry.angles, site.geometry.detectors, share, options.precision,
+              site.cone.has_value());
+  views.numbers = scan.numbers;
+  return views;
+}
+
 std::unique_ptr<TomographyDraft> make_draft(const TomographyOptions& options, const Site& site,
                                             Views views, Share share) {
   const auto& [geometry, cone, axis, size, height, is_stack] = site;

@@ -31,6 +31,9 @@ inline AxisLine given_axis(double center, double tilt, std::size_t slices) {
 void require_room(const TomographyOptions& options, const Site& site, std::size_t rows,
                   Share share);
 
+/// Those of this share, still without their data.
+Views views_of(const Scan& scan, const Site& site, const TomographyOptions& options, Share share);
+
 std::unique_ptr<TomographyDraft> make_draft(const TomographyOptions& options, const Site& site,
                                             Views views, Share share);
 
