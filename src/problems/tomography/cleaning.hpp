@@ -11,7 +11,8 @@ namespace psgd {
 
 /// Turns the files of a scan into corrected attenuation. Each slice is corrected whole, also by a
 /// rank that keeps only some of its views, so the result does not depend on the ranks. All of them
-/// call each function, in this order.
+/// construct it, and call `centers` (unless the axis is a pilot's), `finish` and `report`, in this
+/// order.
 class Cleaning {
  public:
   /// Reads this rank's slices, and corrects what needs no geometry: zingers and drift.
@@ -32,7 +33,7 @@ class Cleaning {
   [[nodiscard]] std::vector<SliceCenter> centers(Range among);
   /// Removes the rings, and fills the views.
   void finish(const AxisLine& axis);
-  /// Adds notes and facts. Returns what was removed from the middle slice.
+  /// Adds notes, warnings and facts. Returns what was removed from the middle slice.
   std::map<std::string, Array> report(Problem& problem);
 
  private:
@@ -74,6 +75,7 @@ class Cleaning {
   // Of all slices.
   std::vector<double> strengths_;
   std::array<std::vector<double>, 2> edges_;
+
   std::vector<std::size_t> without_margins_;
   Drift drift_sum_;
   std::optional<Drift> usual_drift_;

@@ -12,8 +12,8 @@ class ConeEvaluator final : public ScanEvaluator {
   explicit ConeEvaluator(const TomographyShard& own)
       : ScanEvaluator(own), width_(own.views.detectors) {}
 
-  // The rows of a view step at once, although neighbours overlap. So each goes by a bound on the
-  // gradients that holds for all of them together, in place of its own gradient.
+  // The rows of a view step at once, although neighbours overlap. So in place of its own gradient
+  // each goes by the norm of the whole view. That norm is an estimate, and no strict bound.
   void take_steps(Stepper& stepper, std::span<const std::size_t> equations, MutableView x,
                   Bounds bounds) override {
     if (equations.empty()) return;

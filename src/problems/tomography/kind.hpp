@@ -4,7 +4,7 @@
 
 namespace psgd {
 
-/// A scan with parallel or fan beams. One view of one slice is an equation.
+/// A scan with parallel, fan or cone beams. One view of one detector row is an equation.
 Kind tomography_kind();
 
 }  // namespace psgd

@@ -52,7 +52,7 @@ std::vector<std::size_t> pilot_of(const Scan& scan, Collective& collective) {
     };
     for (std::size_t run = 0; run < runs; ++run) largest(glance.changes, run, runs);
     for (const std::vector<double>& shadows : glance.ends) largest(shadows, 0, 1);
-    // Up to a whole number, so that the time and the memory are always the same.
+    // Up to a fixed number, so that the time and the memory are always the same.
     for (std::size_t k = 0; slices.size() < std::min(runs + 2, scan.slices); ++k)
       slices.insert((scan.slices / 2 + k) % scan.slices);
   }

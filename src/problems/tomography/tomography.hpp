@@ -34,7 +34,7 @@ class TomographyShard final : public Shard {
   [[nodiscard]] Range bunch_of(std::size_t row) const {
     return bunches_[row - views.own_slices().begin];
   }
-  /// Of the matrix of all rows of a view.
+  /// An estimate, for the matrix of all rows of a view.
   [[nodiscard]] double view_norm_square() const {
     return geometry.view_norm_square() / (cone ? std::min(1.0, geometry.ray_spacing()) : 1);
   }

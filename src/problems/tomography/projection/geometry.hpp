@@ -48,8 +48,8 @@ struct Geometry {
   [[nodiscard]] double ray_spacing() const {
     return detector_pixel * (is_fan() ? source_to_origin / source_to_detector : 1) / pixel;
   }
-  /// Of one view's matrix: a ray crosses `size` pixels, and overlaps its neighbours if they are
-  /// closer than one.
+  /// An estimate for one view's matrix: a ray crosses `size` pixels, and overlaps its neighbours if
+  /// they are closer than one.
   [[nodiscard]] double view_norm_square() const {
     return static_cast<double>(size) * pixel * pixel / std::min(1.0, ray_spacing());
   }

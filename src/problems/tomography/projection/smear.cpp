@@ -30,7 +30,6 @@ struct Crossing {
 
 /// For parallel rays that are no closer than the pixels. One load then holds all that a vector of
 /// pixels needs. `row` has room for a whole last vector.
-
 HWY_INLINE void add_near(const std::array<Crossing, together>& views, float center,
                          std::span<float> row) {
   const hn::ScalableTag<float> d;
