@@ -1,7 +1,6 @@
 #include "deblur/deblur.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "numerics/fourier_convolution.hpp"
 #include "numerics/gaps.hpp"

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "numerics/gaps.hpp"
-#include "numerics/kernels.hpp"
 #include "projection/stack_projector.hpp"
 #include "tomography/evaluator.hpp"
 

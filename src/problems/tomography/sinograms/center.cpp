@@ -2,7 +2,6 @@
 
 #include <Eigen/QR>
 
-#include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
 
 namespace psgd {

@@ -4,7 +4,6 @@
 
 #include "numerics/fourier.hpp"
 #include "numerics/kernels.hpp"
-#include "numerics/statistics.hpp"
 #include "projection/compass.hpp"
 #include "projection/smear.hpp"
 
