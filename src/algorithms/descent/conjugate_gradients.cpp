@@ -232,11 +232,8 @@ class ConjugateGradients final : public PassSolver {
     return phase_ == Phase::step && passes_ >= 300 && std::sqrt(square_) > 2 * fit_.noise_ceiling();
   }
 
-  /// Scaling would spoil the regularisation, so it is only tried if the noise level is out of
-  /// reach.
   void stop_for_noise() {
-    const bool is_far = std::sqrt(square_) > fit_.noise_ceiling();
-    phase_ = noise_stop_.has_stalled() && is_far && !has_columns_ ? Phase::columns : Phase::done;
+    phase_ = noise_stop_.is_out_of_reach() && !has_columns_ ? Phase::columns : Phase::done;
   }
 
   void finish(Finding finding, double error) {

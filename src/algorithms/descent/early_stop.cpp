@@ -97,6 +97,10 @@ bool NoiseStop::note(double square, double length) {
   return finding_ != Finding::none;
 }
 
+bool NoiseStop::is_out_of_reach() const {
+  return finding_ == Finding::stalled && std::sqrt(square_) > fit_.noise_ceiling();
+}
+
 Ending NoiseStop::ending() const {
   const double residual = std::sqrt(square_);
   const std::optional<double> goal = fit_.stop.discrepancy;
@@ -108,9 +112,9 @@ Ending NoiseStop::ending() const {
   }
   if (fit_.stop.tolerance && residual <= *fit_.stop.tolerance) return fit_.at_tolerance(residual);
   const bool is_estimated = !goal && finding_ == Finding::at_noise;
-  return fit_.by_noise_level(
-      is_estimated ? StopReason::discrepancy : StopReason::stalled, residual,
-      has_stalled() ? "the residual no longer falls" : "further steps would only fit noise");
+  return fit_.by_noise_level(is_estimated ? StopReason::discrepancy : StopReason::stalled, residual,
+                             finding_ == Finding::stalled ? "the residual no longer falls"
+                                                          : "further steps would only fit noise");
 }
 
 }  // namespace psgd

@@ -131,16 +131,13 @@ class Lbfgs final : public PassSolver {
     ++iterations_;
   }
 
-  /// Scaling would spoil the regularisation, so it is only tried if the noise level is out of
-  /// reach.
   void approach_noise(bool is_stuck) {
     ++iterations_;
     if (!noise_stop_.note(path_.square(), path_.length_of(fit_.x()))) {
       if (!is_stuck && !has_converged()) return;
       noise_stop_.give_up(path_.square());
     }
-    const bool is_far = std::sqrt(path_.square()) > fit_.noise_ceiling();
-    needs_columns_ = noise_stop_.has_stalled() && is_far && !is_scaled_;
+    needs_columns_ = noise_stop_.is_out_of_reach() && !is_scaled_;
     is_done_ = !needs_columns_;
     if (is_done_) return;
     noise_stop_.restart();
