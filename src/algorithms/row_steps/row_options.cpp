@@ -119,6 +119,7 @@ void read_merging(const Planning& planning, bool is_short_and_noisy, RowOptions&
       std::ranges::count_if(planning.shard_sizes, [](std::size_t size) { return size > 0; }));
   if (defaults.at_once || choices.job.given("parallel.at_once"))
     options.at_once = choices.count("parallel.at_once", defaults.at_once.value_or(workers));
+  options.crowd = static_cast<double>(std::min(options.at_once, stepping));
   if (options.at_once >= stepping) options.at_once = SIZE_MAX;
   if (defaults.at_once || choices.job.given("parallel.momentum"))
     options.momentum = choices.number("parallel.momentum", defaults.momentum);

@@ -26,6 +26,7 @@ struct RowOptions {
   std::size_t local_steps = 1;
   double max_merge = 1;
   std::size_t at_once = SIZE_MAX;  ///< so many workers may have a batch
+  double crowd = 1;                ///< so many do step at once
   double momentum = 0;
   bool lockstep = true;   ///< updates merge in a fixed order, and no worker computes ahead
   bool balanced = false;  ///< every shard must get the same number of epochs

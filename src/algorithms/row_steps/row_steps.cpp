@@ -54,11 +54,6 @@ void RowSteps::hand_out() {
   }
 }
 
-double RowSteps::crowd() const {
-  const auto idle = static_cast<std::size_t>(std::ranges::count(settings_.shard_sizes, 0U));
-  return static_cast<double>(std::min(options_.at_once, settings_.workers() - idle));
-}
-
 Vector RowSteps::ahead(const Region& region) const {
   Vector values = pack(state_.x, region);
   if (velocity_.empty()) return values;
@@ -71,10 +66,10 @@ Vector RowSteps::ahead(const Region& region) const {
 // Nesterov's momentum over a round of updates, taken a part at a time. Averaging keeps the
 // directions stable that each batch fits at once, and this wins back the speed in all others.
 void RowSteps::add_with_momentum(double weight, View d, const Region& region) {
-  scale(velocity_, std::pow(options_.momentum, 1 / crowd()));
+  scale(velocity_, std::pow(options_.momentum, 1 / options_.crowd));
   for_each_range(region, [&](Range at, Range part) { add_scaled(weight, d[part], velocity_[at]); });
   iterate_.add(weight, d, region);
-  iterate_.add(options_.momentum / crowd(), velocity_, {{0, velocity_.size()}});
+  iterate_.add(options_.momentum / options_.crowd, velocity_, {{0, velocity_.size()}});
 }
 
 void RowSteps::merge(std::size_t worker, const Reply& reply, const Payload& payload) {
@@ -95,7 +90,7 @@ double RowSteps::weight_of(const Update& update, View d, std::uint64_t staleness
   if (!options_.rule.projective) return options_.max_merge;
   // A limit below 1 is used where no half-space is proven to hold the solution. It was chosen for
   // the usual staleness of one update from each other worker, so a staler update gets less.
-  const double lateness = static_cast<double>(staleness + 1) / crowd();
+  const double lateness = static_cast<double>(staleness + 1) / options_.crowd;
   const double most = options_.max_merge / (options_.max_merge < 1 ? std::max(1.0, lateness) : 1);
   if (!velocity_.empty()) return most;
   return update.half_space.weight(update.scale * dot_over(update.region, state_.x, d), most);

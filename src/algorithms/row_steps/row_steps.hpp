@@ -34,8 +34,6 @@ class RowSteps final : public Algorithm {
   void apply(std::size_t worker, const Update& update, View d);
   [[nodiscard]] double weight_of(const Update& update, View d, std::uint64_t staleness) const;
 
-  /// So many step at once.
-  [[nodiscard]] double crowd() const;
   /// Where x is likely to be when an update from it arrives.
   [[nodiscard]] Vector ahead(const Region& region) const;
   void add_with_momentum(double weight, View d, const Region& region);
