@@ -101,7 +101,7 @@ double Schedule::epochs_held(std::size_t worker) const {
 
 bool Schedule::awaits_straggler() const {
   for (std::size_t worker = 0; worker < wanted_.size(); ++worker) {
-    const bool owes_message = !wanted_[worker] || assigned_[worker] > drawn_[worker];
+    const bool owes_message = !wanted_[worker] || is_busy(worker);
     if (owes_message && settings_.shard_sizes[worker] > 0 && is_far_beyond(heard_at_[worker]))
       return true;
   }
@@ -128,13 +128,11 @@ std::vector<Schedule::Batch> Schedule::next_batches(bool hold_leaders) {
   const bool take_turns = options_.at_once != SIZE_MAX;
   std::size_t busy = 0;
   for (std::size_t worker = 0; worker < wanted_.size() && take_turns; ++worker)
-    busy += assigned_[worker] > drawn_[worker] ? 1 : 0;
+    busy += is_busy(worker) ? 1 : 0;
   if (busy == options_.at_once) return batches;
   for (const std::size_t worker : queue()) {
     if (!wanted_[worker] || allowed(worker) == 0) continue;
-    if (take_turns &&
-        (assigned_[worker] > drawn_[worker] || busy + batches.size() == options_.at_once))
-      continue;
+    if (take_turns && (is_busy(worker) || busy + batches.size() == options_.at_once)) continue;
     const double lead = 1.5 * static_cast<double>(options_.local_steps) /
                         static_cast<double>(settings_.shard_sizes[worker]);
     if (!hold_leaders || epochs_held(worker) <= slowest + lead)

@@ -56,6 +56,10 @@ class Schedule {
   [[nodiscard]] std::uint64_t round_boundary() const;
   /// Those with equations; if they take turns, the one that has drawn least of its shard first.
   [[nodiscard]] std::vector<std::size_t> queue() const;
+  /// Whether it has a batch that is not merged yet.
+  [[nodiscard]] bool is_busy(std::size_t worker) const {
+    return assigned_[worker] > drawn_[worker];
+  }
   [[nodiscard]] bool awaits_straggler() const;
   [[nodiscard]] double epochs_held(std::size_t worker) const;
   Batch assign(std::size_t worker, std::uint64_t count);
