@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "numerics/kernels.hpp"
+#include "numerics/statistics.hpp"
 #include "problem/derivative.hpp"
 
 namespace psgd {
@@ -17,8 +18,11 @@ struct Survey {
   std::vector<double> all_sums;
   std::vector<double> inverse_least_weights;
 
+  [[nodiscard]] double total(std::size_t image, Sum sum) const {
+    return all_sums[image * sums + sum];
+  }
   [[nodiscard]] double mean(std::size_t image, Sum sum) const {
-    return all_sums[image * sums + sum] / std::max(1.0, all_sums[image * sums + count]);
+    return total(image, sum) / std::max(1.0, total(image, count));
   }
 };
 
@@ -108,20 +112,19 @@ Structure::Norms measure_norms(const Problem& problem, Collective& collective, V
   std::vector<double> used = columns;
   std::erase(used, 0.0);
   if (used.empty()) return {};
-  const auto middle = used.begin() + std::ssize(used) / 2;
-  std::ranges::nth_element(used, middle);
-  if (!problem.structure.is_linear) return {whole_norm_square(*evaluator, x, collective), *middle};
+  const double middle = median_of(std::move(used));
+  if (!problem.structure.is_linear) return {whole_norm_square(*evaluator, x, collective), middle};
   // A column far below the usual one is left to the penalty, which needs no longer steps.
   std::vector<double> units;
   for (double& column : columns) {
-    column = std::max(column, (column > 0 ? 1e-4 : 0.125) * *middle);
+    column = std::max(column, (column > 0 ? 1e-4 : 0.125) * middle);
     units.push_back(1 / std::sqrt(column));
   }
   const double square =
       whole_norm_square(*evaluator, x, collective, converted(view_of(units), x.precision()));
   scale(view_of(columns), square);
   curvatures = converted(view_of(columns), x.precision());
-  return {square * *middle, *middle};
+  return {square * middle, middle};
 }
 
 std::vector<double> lessons_of(const std::vector<Scales>& scales,
@@ -145,7 +148,7 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
   double values = 0;
   double mean_roughness = 0;
   for (std::size_t image = 0; image < all.size(); ++image) {
-    values += survey.all_sums[image * sums + count];
+    values += survey.total(image, count);
     mean_roughness += survey.mean(image, roughness) / static_cast<double>(all.size());
   }
   // Without a level the search begins as for noise of 1%, and walks from there.
@@ -164,11 +167,11 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
         problem.structure.model_errors.empty()
             ? 0
             : sigma * problem.structure.model_errors[image] * survey.mean(image, root_weight);
-    const bool is_empty = survey.all_sums[image * sums + count] == 0;
+    const bool is_empty = survey.total(image, count) == 0;
     const double root = is_empty ? 1 : survey.mean(image, root_weight);
     all[image] = {
-        .values = survey.all_sums[image * sums + count],
-        .data_square = survey.all_sums[image * sums + square],
+        .values = survey.total(image, count),
+        .data_square = survey.total(image, square),
         .mean = survey.mean(image, plain),
         .noise = std::hypot(known, model),
         .known_noise = problem.noise ? known : 0,
@@ -177,8 +180,7 @@ std::vector<Scales> measure_scales(const Problem& problem, Structure::Norms norm
         .column = root * std::sqrt(norms.column_square),
         .curvature = root * root * norms.square,
         .least_curvature = norms.square / (is_empty ? 1 : survey.inverse_least_weights[image]),
-        .steepness =
-            0.25 * std::sqrt(survey.all_sums[image * sums + square] / (norms.square * pixels)),
+        .steepness = 0.25 * std::sqrt(survey.total(image, square) / (norms.square * pixels)),
         .leader = image,
         .signature = {survey.mean(image, level) / own_roughness,
                       survey.mean(image, slope) / own_roughness},
