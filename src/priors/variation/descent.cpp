@@ -113,9 +113,7 @@ double Descent::unrest(double movement, const Scales& scales) const {
   const double noise = std::min(scales.noise, seen) / scales.column;
   const double error = std::max(std::clamp(steepness, 0.03 * noise, noise), 4 * drift);
   // A trial that may win must have gone most of its way, or stopping early would flatter it.
-  const bool may_win =
-      std::isfinite(rival) &&
-      quality.score + scales.idle_gain(std::min(rival, quality.score)) < 1.01 * rival;
+  const bool may_win = std::isfinite(rival) && quality.score + idle_gain(scales) < 1.01 * rival;
   const double allowed = !holds_out ? tolerance : may_win ? 0.06 : 0.2;
   return movement > 0 ? stretch() * movement / (allowed * error) : 0;
 }
@@ -124,9 +122,8 @@ double Descent::unrest(double movement, const Scales& scales) const {
 bool Descent::is_score_settled(const Scales& scales) const {
   const auto last = scores.rbegin();
   const double change = std::abs(last[0] - last[1]);
-  const double idle =
-      (scales.tie * quality.score + scales.idle_gain(std::min(rival, quality.score))) / 4 +
-      scales.rounding_error * scales.rounding_error;
+  const double idle = (scales.tie * quality.score + idle_gain(scales)) / 4 +
+                      scales.rounding_error * scales.rounding_error;
   // One that still gathers speed may go much further.
   const bool slows = scores.size() > 2 && change < std::abs(last[1] - last[2]);
   const double gap = std::isinf(rival) ? 0.1 * quality.score : std::abs(quality.score - rival);
@@ -136,8 +133,7 @@ bool Descent::is_score_settled(const Scales& scales) const {
 bool Descent::has_settled(double movement, const Scales& scales) const {
   if (marks.size() < 2) return false;
   // Where the choice is no close one, a trial that falls ever further behind has told enough.
-  if (holds_out && marks.size() > 2 &&
-      scales.idle_gain(std::min(rival, quality.score)) > 0.01 * rival &&
+  if (holds_out && marks.size() > 2 && idle_gain(scales) > 0.01 * rival &&
       quality.score > std::max(scores[scores.size() - 2], 1.015 * rival))
     return true;
   // After a restart, the slow parts of the image take a while to pick up speed.

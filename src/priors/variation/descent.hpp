@@ -93,6 +93,10 @@ struct Descent {
   }
   /// Turns a change over the last leg into one over a sixth of all steps, or more.
   [[nodiscard]] double stretch() const { return std::max(1.0, marks.back() / 6 / last_leg()); }
+  /// At the best score so far, its own included.
+  [[nodiscard]] double idle_gain(const Scales& scales) const {
+    return scales.idle_gain(std::min(rival, quality.score));
+  }
   /// The movement over that which is allowed at the end.
   [[nodiscard]] double unrest(double movement, const Scales& scales) const;
   [[nodiscard]] bool is_score_settled(const Scales& scales) const;

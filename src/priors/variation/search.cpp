@@ -41,7 +41,7 @@ double Search::best_score() const {
 // Just above the best weight no noise is left. An object of even regions then has slopes in a few
 // percent of its pixels, a photograph in a tenth or two, and a smooth one in a third or more.
 double Search::density() const {
-  const Ladder plain = ladder(roundings().front());
+  const Ladder plain = plainest();
   const auto above =
       std::ranges::upper_bound(plain.rungs, 1.5 * plain.best().weight, {}, weight_of);
   return (above == plain.rungs.end() ? plain.rungs.back() : *above).quality.density;
@@ -49,9 +49,7 @@ double Search::density() const {
 
 bool Search::is_smooth() const { return density() > 0.2; }
 
-bool Search::has_even_regions() const {
-  return ladder(roundings().front()).best().quality.density < 0.12;
-}
+bool Search::has_even_regions() const { return plainest().best().quality.density < 0.12; }
 
 // The part by which a rounded penalty may predict worse and still win. The score hardly sees steps
 // in a smooth image, nor grain in even regions.
@@ -84,11 +82,11 @@ double Search::weight_for(double rounding) const {
 }
 
 Penalty Search::best_penalty() const {
-  const std::vector<double> all = roundings();
   if (is_misled()) {
-    const Ladder plain = ladder(all.front());
+    const Ladder plain = plainest();
     return plain.rungs[plain.calmest()].candidate.penalty;
   }
+  const std::vector<double> all = roundings();
   const auto score = [&](double rounding) { return ladder(rounding).best().quality.score; };
   const double favour = favour_of_rounding();
   const double most =

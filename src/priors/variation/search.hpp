@@ -28,7 +28,7 @@ class Search {
 
   /// The held-out values could not be trusted, so the choice goes by the image's variation.
   [[nodiscard]] bool is_misled() const {
-    return fit_.is_blur && !trials.empty() && ladder(roundings().front()).is_misled();
+    return fit_.is_blur && !trials.empty() && plainest().is_misled();
   }
 
   std::vector<Trial> trials;
@@ -37,6 +37,8 @@ class Search {
   [[nodiscard]] Ladder ladder(double rounding) const { return {trials, rounding, scales_}; }
   /// Those that were tried, rising.
   [[nodiscard]] std::vector<double> roundings() const;
+  /// The ladder of the least rounding.
+  [[nodiscard]] Ladder plainest() const { return ladder(roundings().front()); }
   [[nodiscard]] double density() const;
   [[nodiscard]] bool is_smooth() const;
   [[nodiscard]] bool has_even_regions() const;
