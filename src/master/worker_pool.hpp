@@ -20,7 +20,7 @@ class WorkerPool {
   WorkerPool& operator=(const WorkerPool&) = delete;
 
   void send(std::size_t worker, Message message) { transport_.send(worker, std::move(message)); }
-  /// Waits briefly, and returns a Reply if one came. Throws WorkersLost.
+  /// Waits briefly, and returns a Reply or a SlabReply if one came. Throws WorkersLost.
   std::optional<Delivery> receive();
 
   [[nodiscard]] bool has_overdue() const { return transport_.worst_health() != Health::well; }

@@ -1,7 +1,5 @@
 #include "protocol/messages.hpp"
 
-#include <cstring>
-
 #include "protocol/encoding.hpp"
 
 namespace psgd {

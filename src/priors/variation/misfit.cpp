@@ -9,7 +9,6 @@ namespace psgd {
 Misfit::Misfit(const PenalisedFit& fit, const Part& part, const Problem& problem)
     : problem_(problem),
       part_(part),
-
       // Single precision cannot tell a smaller prediction from zero.
       least_count_(std::max(1e-5 * fit.scales[part.image].mean, 1e-30)),
       outlier_(4 * fit.scales[part.image].noise * fit.scales[part.image].noise) {

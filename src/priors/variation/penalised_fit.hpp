@@ -6,7 +6,7 @@
 
 namespace psgd {
 
-/// One value in each `period`, at a random place among them.
+/// One run of values in each `period` of them, at a random place.
 struct HoldOut {
   std::size_t period = 20;
   std::uint64_t seed = 0;
@@ -22,7 +22,7 @@ struct PenalisedFit {
   std::optional<double> weight;
   std::optional<double> rounding;
   double tolerance = 0;  ///< of the last descent
-  /// Empty, or for each unknown; else the workers find them, or use one for all.
+  /// For each unknown. If it is empty, the workers find them, or use one for all.
   Vector curvatures;
   bool tries_multiplicative = false;
   bool is_part_of_stack = false;  ///< as its pilot, or a slab

@@ -4,7 +4,6 @@
 #include <deque>
 #include <map>
 
-#include "base/text.hpp"
 #include "protocol/encoding.hpp"
 #include "variation/course.hpp"
 #include "variation/overlaps.hpp"

@@ -101,7 +101,6 @@ class PrimalDualPlan final : public Plan {
             .least_epochs = 100000,  // each descent has its own limit
             .ends_itself = true,
             .estimates_noise = true,
-
             .arrays_by_image = {"prior/choices"}};
   }
   [[nodiscard]] RankBytes memory(const Holdings& own) const override {
