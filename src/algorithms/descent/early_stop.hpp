@@ -36,7 +36,7 @@ class NoiseStop {
   /// Takes each iterate, once it is the run's x. Returns true to stop, and may then have set x to
   /// an earlier one. `length` is that of x, in the units of the iteration.
   bool note(double square, double length);
-  /// Whether it stopped for lack of progress, above all that the noise explains. Scaled columns
+  /// Whether it stalled at a residual that the noise cannot explain. Scaled columns
   /// spoil the regularisation, so only then are they worth a try.
   [[nodiscard]] bool is_out_of_reach() const;
   /// The method itself can get no further.
