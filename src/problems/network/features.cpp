@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "network/labels.hpp"
 #include "numerics/gaps.hpp"
 #include "text/cells.hpp"
 
@@ -22,23 +23,21 @@ struct Word {
 /// Over the training rows of all shards, the commonest first.
 std::vector<Word> count_words(const std::vector<std::string>& own,
                               const std::vector<double>& counts, Collective& collective) {
-  std::string bytes;
+  std::vector<std::string_view> present;
   std::vector<double> seen;
   for (std::size_t k = 0; k < own.size(); ++k) {
     if (counts[k] == 0) continue;
-    bytes.append(own[k].c_str()).push_back('\0');
+    present.emplace_back(own[k]);
     seen.push_back(counts[k]);
   }
   seen = collective.gather(seen);
   std::map<std::string, Word> by_key;
-  for (std::size_t k = 0; const std::string& part : collective.gather_bytes(bytes)) {
-    for (std::size_t at = 0; at < part.size(); at = part.find('\0', at) + 1) {
-      const std::string spelling = &part[at];
-      Word& word = by_key[category_key(spelling)];
-      if (word.count == 0 || spelling < word.spelling) word.spelling = spelling;
-      word.count += seen[k++];
-    }
-  }
+  std::size_t next = 0;
+  gather_words(present, collective, [&](const std::string& spelling) {
+    Word& word = by_key[category_key(spelling)];
+    if (word.count == 0 || spelling < word.spelling) word.spelling = spelling;
+    word.count += seen[next++];
+  });
   std::vector<Word> words;
   for (auto& entry : by_key) words.push_back(std::move(entry.second));
   std::ranges::stable_sort(words, std::greater<>(), &Word::count);

@@ -24,6 +24,16 @@ Meaning meaning_of(const std::string& label) {
 
 }  // namespace
 
+void gather_words(const std::vector<std::string_view>& own, Collective& collective,
+                  const std::function<void(const std::string&)>& take) {
+  std::string bytes;
+  for (const std::string_view word : own)
+    bytes.append(word.substr(0, word.find('\0'))).push_back('\0');
+  for (const std::string& part : collective.gather_bytes(bytes)) {
+    for (std::size_t at = 0; at < part.size(); at = part.find('\0', at) + 1) take(&part[at]);
+  }
+}
+
 std::uint32_t LabelIndex::number_of(const std::string& label) {
   if (numbers_.size() > most_classes) {
     throw input_error(
@@ -35,16 +45,14 @@ std::uint32_t LabelIndex::number_of(const std::string& label) {
 
 std::vector<std::string> LabelIndex::agree(std::vector<std::uint32_t>& labels,
                                            Collective& collective) const {
-  std::string own;
-  for (const auto& entry : numbers_) own.append(entry.first.c_str()).push_back('\0');
+  std::vector<std::string_view> own;
+  own.reserve(numbers_.size());
+  for (const auto& entry : numbers_) own.emplace_back(entry.first);
   std::map<Meaning, std::pair<std::string, std::uint32_t>> found;
-  for (const std::string& part : collective.gather_bytes(own)) {
-    for (std::size_t at = 0; at < part.size(); at = part.find('\0', at) + 1) {
-      const std::string label = &part[at];
-      std::string& shown = found.try_emplace(meaning_of(label), label, 0).first->second.first;
-      if (std::pair(label.size(), label) < std::pair(shown.size(), shown)) shown = label;
-    }
-  }
+  gather_words(own, collective, [&](const std::string& label) {
+    std::string& shown = found.try_emplace(meaning_of(label), label, 0).first->second.first;
+    if (std::pair(label.size(), label) < std::pair(shown.size(), shown)) shown = label;
+  });
   std::vector<std::string> classes;
   for (auto& entry : found) {
     entry.second.second = static_cast<std::uint32_t>(classes.size());

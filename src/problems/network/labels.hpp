@@ -1,13 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "base/collective.hpp"
 
 namespace psgd {
+
+/// Calls `take` with every member's words, in the order of the ranks. A word ends at its first null
+/// character.
+void gather_words(const std::vector<std::string_view>& own, Collective& collective,
+                  const std::function<void(const std::string&)>& take);
 
 /// Gives each label a number while the rows are read, and then the number that all ranks agree on.
 class LabelIndex {
