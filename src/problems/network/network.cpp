@@ -59,7 +59,7 @@ void NetworkEvaluator::take_steps(Stepper& stepper, std::span<const std::size_t>
 
 Measurement NetworkEvaluator::sweep(View x, MutableView gradient) {
   if (gradient.size == 0) return measure(x, true, pass_over);
-  if (data_.way <= Training::logistic) return exact_pass(x, gradient);
+  if (is_exact(data_.way)) return exact_pass(x, gradient);
   if (data_.has_log_loss) {
     Measurement total = measure(x, true, pass_over);
     total.weighted_square = Evaluator::sweep(x, gradient).weighted_square;

@@ -32,6 +32,10 @@ enum class Training : std::uint8_t {
   plain,          ///< by steps of one rule, as in the paper
 };
 
+constexpr bool is_exact(Training way) {
+  return way == Training::least_squares || way == Training::logistic;
+}
+
 enum class Scale : std::uint8_t { automatic, standard, max_norm, factor };
 
 struct NetworkOptions : KindOptions {
@@ -66,7 +70,7 @@ struct NetworkOptions : KindOptions {
   std::optional<Set> selects_on;
 
   [[nodiscard]] bool is_least_squares() const { return way == Training::least_squares; }
-  [[nodiscard]] bool is_exact() const { return is_least_squares() || way == Training::logistic; }
+  [[nodiscard]] bool is_exact() const { return psgd::is_exact(way); }
   /// The part of the training rows to hold out; none for the job's `false`.
   [[nodiscard]] std::optional<double> hold_out_or(std::optional<double> automatic) const {
     return choices_.switchable("problem.hold_out", automatic);
