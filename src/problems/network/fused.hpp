@@ -7,8 +7,8 @@
 #include "network/scaling.hpp"
 #include "problem/stepper.hpp"
 
-// The network's vector kernels. They skip zero inputs, and never form a gradient: that of a dense
-// layer is an outer product, whose norm is the product of two norms.
+// The network's vector kernels. They skip zero inputs, and a step never forms its gradient: that of
+// a dense layer is an outer product, whose norm is the product of two norms.
 namespace psgd {
 
 struct NetworkData {

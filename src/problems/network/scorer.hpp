@@ -68,7 +68,8 @@ class Scorer {
   bool by_magnitude_;
   std::optional<Set> selects_on_;
   Set shown_;  ///< the set that the report looks at closely
-  /// The rows of a routine evaluation: all held-out rows, and a sample of many training rows.
+  /// The rows of a routine evaluation: all validation and test rows, and a sample of many training
+  /// rows.
   std::array<std::vector<std::uint32_t>, 3> watched_;
   std::vector<std::uint32_t> held_rows_;
 };

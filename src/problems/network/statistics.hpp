@@ -8,7 +8,7 @@ namespace psgd {
 struct Statistics {
   std::vector<double> mean;
   std::vector<double> deviation;
-  std::vector<double> base;      ///< the commoner of the two extremes, or 0 for a sparse matrix
+  std::vector<double> base;      ///< the commoner of the two extremes, or the origin if sparse
   std::vector<double> off_base;  ///< the fraction of values that differ from it
 };
 
