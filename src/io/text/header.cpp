@@ -65,12 +65,11 @@ class Judge {
       }
     }
     const bool is_labelled = !is_below_names && !is_number(row.cells[0]) && words > 0;  // "Run,5"
-    if (!is_fitting)
-      return words > numbers || (words == numbers && is_labelled) ? Role::title : Role::data;
+    const bool is_wordy = words > numbers || (words == numbers && is_labelled);
+    if (!is_fitting) return is_wordy ? Role::title : Role::data;
     const auto filled = static_cast<std::size_t>(
         std::ranges::count_if(columns_, [](Content own) { return own != Content::nothing; }));
-    if (2 * gaps(row) >= filled && (words > numbers || (words == numbers && is_labelled)))
-      return Role::title;
+    if (2 * gaps(row) >= filled && is_wordy) return Role::title;
     if (words > numbers || (!is_below_names && names_categories(row))) return Role::names;
     return is_below_names || row.is_comment ? Role::data : role_of_numbers(head_, row, columns_);
   }
