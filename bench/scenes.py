@@ -191,8 +191,8 @@ HELSINKI: Job = {
     "problem.geometry": "fan",
     "problem.source_to_origin": 410.66,
     "problem.source_to_detector": 553.74,
-    "problem.detector_pixel": 0.2,
-    "problem.size": 512,
+    "problem.detector_pixel": 0.8,  # four of the file's pixels
+    "problem.size": 128,
 }
 
 
@@ -204,8 +204,7 @@ def helsinki_sinogram() -> tuple[Array, Array]:
 def measured_disc() -> Scene:
     sinogram, degrees = helsinki_sinogram()
     sinogram = sinogram.reshape(len(degrees), -1, 4).mean(2)
-    binned = {**HELSINKI, "problem.detector_pixel": 0.8, "problem.size": 128}
-    job, truth = with_few_views(binned, sinogram, degrees, 34)
+    job, truth = with_few_views(HELSINKI, sinogram, degrees, 34)
     pixel = 0.8 * 410.66 / 553.74
     rays = astra.create_proj_geom(
         "fanflat", 0.8 / pixel, 140, np.radians(degrees[::34]), 410.66 / pixel, 143.08 / pixel
