@@ -4,7 +4,7 @@ import astra
 import numpy as np
 import subprocess
 from harness import AGAINST_PEER, BIN, Job, Table, faster, result_array, solve, timed, write_job
-from imaging import SCAN, half_turn, make_projector
+from imaging import SCAN, astra_algorithm, save_noisy_scan
 from skimage.io import imread
 from synthetic import (
     SHEPP_LOGAN,
@@ -14,7 +14,6 @@ from synthetic import (
     ellipse_sinogram,
     relative_error,
     scattered_ellipses,
-    with_noise,
 )
 
 BODY = (1, 0.78, 0.66, 0.04, -0.06, 25)
@@ -84,20 +83,14 @@ def defects() -> Table:
 def preview() -> Table:
     """Ours from file to file, with its corrections and its search for the centre."""
     yield AGAINST_PEER
-    truth = ellipse_image(512)
-    sinogram = with_noise(ellipse_sinogram(512, half_turn(360)), 0.01, 0)
-    np.save("y", sinogram)
+    sinogram, truth = save_noisy_scan()
     command = [str(BIN / "psgd_mpi"), "preview", write_job(SCAN), "-o"]
     ours = min(
         timed(lambda: subprocess.run([*command, "p.png"], check=True, capture_output=True))
         for _ in range(5)
     )
     subprocess.run([*command, "p.tif"], check=True, capture_output=True)
-    projector = make_projector(512, 360)
-    image = astra.data2d.create("-vol", astra.projector.volume_geometry(projector), 0)
-    data = astra.data2d.create("-sino", astra.projector.projection_geometry(projector), sinogram)
-    options = {"ProjectorId": projector, "ProjectionDataId": data, "ReconstructionDataId": image}
-    algorithm = astra.algorithm.create({"type": "FBP", "FilterType": "shepp-logan", **options})
+    algorithm, image = astra_algorithm(sinogram, 512, type="FBP", FilterType="shepp-logan")
     yield faster(
         "the preview; FBP",
         ours,

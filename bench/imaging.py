@@ -36,15 +36,20 @@ def make_projector(size: int, views: int) -> int:
     return int(astra.create_projector("linear", rays, astra.create_vol_geom(size, size)))
 
 
+def astra_algorithm(sinogram: Array, size: int, **settings: object) -> tuple[int, int]:
+    """The ids of an algorithm on a half turn, and of its image."""
+    projector = make_projector(size, len(sinogram))
+    image = astra.data2d.create("-vol", astra.projector.volume_geometry(projector), 0)
+    data = astra.data2d.create("-sino", astra.projector.projection_geometry(projector), sinogram)
+    ids = {"ProjectorId": projector, "ProjectionDataId": data, "ReconstructionDataId": image}
+    return astra.algorithm.create({**settings, **ids}), image
+
+
 def astra_run(
     name: str, sinogram: Array, truth: Array, chunk: int
 ) -> Iterator[tuple[float, float]]:
     """The seconds that each `chunk` of non-negative iterations takes, and the error after it."""
-    projector = make_projector(len(truth), len(sinogram))
-    image = astra.data2d.create("-vol", astra.projector.volume_geometry(projector), 0)
-    data = astra.data2d.create("-sino", astra.projector.projection_geometry(projector), sinogram)
-    options = {"ProjectorId": projector, "ProjectionDataId": data, "ReconstructionDataId": image}
-    algorithm = astra.algorithm.create({"type": name, "option": {"MinConstraint": 0}, **options})
+    algorithm, image = astra_algorithm(sinogram, len(truth), type=name, option={"MinConstraint": 0})
     while True:
         seconds = timed(lambda: astra.algorithm.run(algorithm, chunk))
         yield seconds, relative_error(astra.data2d.get(image), truth)
@@ -57,6 +62,13 @@ def save_exact_scan() -> tuple[Array, Array]:
     np.save("x", truth)
     np.save("y", sinogram)
     return sinogram, truth
+
+
+def save_noisy_scan() -> tuple[Array, Array]:
+    """512², 360 views, in closed form with 1% noise. Only the sinogram is saved."""
+    sinogram = with_noise(ellipse_sinogram(512, half_turn(360)), 0.01, 0)
+    np.save("y", sinogram)
+    return sinogram, ellipse_image(512)
 
 
 def speed() -> Table:
@@ -86,9 +98,7 @@ def speed() -> Table:
 def whole_job() -> Table:
     """From file to file, with the search for the weight."""
     yield ["measure", "psgd_mpi", "against", "ratio"]
-    truth = ellipse_image(512)
-    sinogram = with_noise(ellipse_sinogram(512, half_turn(360)), 0.01, 0)
-    np.save("y", sinogram)
+    sinogram, truth = save_noisy_scan()
     times, errors = zip(*islice(astra_run("SART", sinogram, truth, 360), 5), strict=True)
 
     def wall(ranks: int, threads: int = 1) -> float:

@@ -17,8 +17,7 @@ from harness import (
     stepping_seconds,
     write_job,
 )
-from imaging import SCAN_SEARCH, half_turn, save_exact_scan
-from synthetic import ellipse_image, ellipse_sinogram, with_noise
+from imaging import SCAN_SEARCH, save_exact_scan, save_noisy_scan
 from typing import Any
 
 AGAINST_ITSELF = ("measure", "time", "against", "ratio")
@@ -34,8 +33,8 @@ SLEEP: Job = {
 
 def cores() -> Table:
     yield AGAINST_ITSELF
-    np.save("x", ellipse_image(512))
-    np.save("y", with_noise(ellipse_sinogram(512, half_turn(360)), 0.01, 0))
+    _, truth = save_noisy_scan()
+    np.save("x", truth)
     scan = {
         **SCAN_SEARCH,
         "stop.discrepancy": False,
@@ -61,11 +60,10 @@ def time_to_stop(result: dict[str, Any]) -> float:
     return float(result["seconds"]["solve"])
 
 
+@cache
 def serial_seconds() -> float:
     """Measured once: it takes a minute."""
-    if "PSGD_SERIAL" not in os.environ:
-        os.environ["PSGD_SERIAL"] = str(time_to_stop(solve(SLEEP, 2)))
-    return float(os.environ["PSGD_SERIAL"])
+    return time_to_stop(solve(SLEEP, 2))
 
 
 def sleep() -> Table:

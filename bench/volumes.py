@@ -7,7 +7,7 @@ import numpy as np
 import os
 import subprocess
 from harness import BIN, Job, Table, duration, faster, peak_memory, result_array, solve, timed
-from imaging import PLAIN_SCAN, SCAN, astra_run, half_turn, make_projector
+from imaging import PLAIN_SCAN, SCAN, astra_algorithm, astra_run, half_turn
 from synthetic import Array, ellipse_image, ellipse_sinogram, relative_error, with_noise
 from synthetic_volumes import PEBBLES, Cone, ellipsoid_volume, slice_of
 from typing import Any
@@ -35,11 +35,7 @@ def epoch_seconds(job: Job, epochs: int) -> float:
 
 
 def filtered_back_projection(sinogram: Array, name: str) -> tuple[float, Array]:
-    projector = make_projector(sinogram.shape[1], len(sinogram))
-    image = astra.data2d.create("-vol", astra.projector.volume_geometry(projector), 0)
-    data = astra.data2d.create("-sino", astra.projector.projection_geometry(projector), sinogram)
-    options = {"ProjectorId": projector, "ProjectionDataId": data, "ReconstructionDataId": image}
-    algorithm = astra.algorithm.create({"type": "FBP", "FilterType": name, **options})
+    algorithm, image = astra_algorithm(sinogram, sinogram.shape[1], type="FBP", FilterType=name)
     return timed(lambda: astra.algorithm.run(algorithm)), astra.data2d.get(image)
 
 
