@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "problem/derivative_check.hpp"
 #include "report/progress.hpp"
-#include "solve/derivative_check.hpp"
 #include "solve/prediction.hpp"
 
 namespace psgd {
@@ -42,8 +42,7 @@ void say_norms(const Problem& problem) {
   const auto evaluator = problem.shard->evaluator();
   const Vector x = problem.start();
   std::vector<double> columns(x.size());
-  for (std::size_t i = 0; i < problem.shard->size(); ++i)
-    evaluator->add_column_squares(i, x, 1, columns);
+  evaluator->add_all_column_squares(x, {}, columns);
   say(fmt::format("at the start: {}; {}", spread_of(evaluator->squared_norms(x), "row"),
                   spread_of(columns, "column")));
 }

@@ -89,9 +89,22 @@ void predict_command(const std::string& folder, const std::string& input,
       std::cout << csv_cell(valid_utf8(cell), cells.size() == 1)
                 << (&cell == &cells.back() ? '\n' : ',');
   };
+  std::size_t columns = 0;
+  const auto print_heading = [&](const std::vector<std::string>& names) {
+    columns = names.size();
+    print(names);
+  };
+  const auto print_line = [&](const Prediction::Line& line) {
+    std::vector<std::string> cells;
+    if (line.label != nullptr) cells.push_back(*line.label);
+    for (const double number : line.numbers) cells.push_back(fmt::format("{:.12g}", number));
+    cells.resize(columns);
+    print(cells);
+  };
   std::vector<std::string> notes;
   try {
-    notes = predict(job, result.attachments, {source, with_probabilities, print});
+    notes =
+        predict(job, result.attachments, {source, with_probabilities, print_heading, print_line});
   } catch (const Error& failure) {
     if (!spool) throw;
     throw Error(failure.code, spool->named(failure.what()));

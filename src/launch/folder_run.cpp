@@ -8,12 +8,6 @@ namespace psgd {
 namespace {
 namespace fs = std::filesystem;
 
-fs::path output_folder(const LaunchOptions& options, const Job& job) {
-  if (!options.folder.empty()) return options.folder;
-  if (const auto named = job.text("output.dir")) return job.values().at("output.dir").base / *named;
-  return job.file().stem().string() + ".out";
-}
-
 /// The part of a summary that its checkpoint speaks of.
 Summary of_checkpoint(const Summary& summary) { return summary.value("pilot", summary); }
 
@@ -25,11 +19,11 @@ FolderRun::FolderRun(const Job& job, const LaunchOptions& options, const Catalog
       context_{.observer = this, .catalog = &catalog},
       folder_(output_folder(options, job)),
       writer_(folder_),
-      requests_(job, options, folder_) {
+      requests_(job, options, folder_.stop_request()) {
   folder_.claim();
   context_.resume_place = folder_.path().string();
   if (options.fresh) return;
-  context_.resume = folder_.read_newest_checkpoint(say);
+  context_.resume = folder_.read_newest_checkpoint(options.say);
   if (context_.resume) {
     // A new run reads its inputs for this only once they have passed the checks of loading.
     context_.identity = identify(job, catalog);
@@ -69,14 +63,14 @@ ExitCode FolderRun::stored_exit_code() const {
 
 void FolderRun::say_finished(std::string_view why) const {
   fs::remove(folder_.progress());  // of a launch with another budget, which left nothing else
-  say(fmt::format("{} holds this run, already finished; {}no new work was done.\n{}",
-                  folder_.path().string(), why,
-                  outcome_text(*read_summary(folder_.summary()), context_.catalog->figures())));
+  options_.say(fmt::format(
+      "{} holds this run, already finished; {}no new work was done.\n{}", folder_.path().string(),
+      why, outcome_text(*read_summary(folder_.summary()), context_.catalog->figures())));
 }
 
 void FolderRun::note(const std::string& line) {
   loading_.reset();
-  if (!options_.quiet) say(line);
+  if (!options_.quiet) options_.say(line);
 }
 
 void FolderRun::started(const Run& run) {
@@ -99,7 +93,7 @@ void FolderRun::started(const Run& run) {
 
 void FolderRun::start_anew(const Run& run) {
   if (const auto aside = folder_.move_outputs_aside())
-    say(fmt::format("the earlier run was moved to {}", aside->string()));
+    options_.say(fmt::format("the earlier run was moved to {}", aside->string()));
   writer_.write_now(run.checkpoint());  // from now on the folder says which job it belongs to
 }
 
@@ -109,7 +103,8 @@ void FolderRun::keep_later_result() {
   if (!summary || number_at(of_checkpoint(*summary), "steps") <= static_cast<double>(stored_steps_))
     return;
   if (const auto aside = folder_.move_results_aside())
-    say(fmt::format("a result from beyond this checkpoint was moved to {}", aside->string()));
+    options_.say(
+        fmt::format("a result from beyond this checkpoint was moved to {}", aside->string()));
 }
 
 // Before the last evaluation: time may be short, and a failed write must not lose the work.
@@ -125,6 +120,8 @@ void FolderRun::regrouping(const Checkpoint& checkpoint) {
 }
 
 void FolderRun::failed(const Run& run, const Error& error) {
+  // A signal may reach a model's own code first, which then ends the run by this error.
+  if (error.code == ExitCode::stopped_early && folder_.is_own()) return stopped(run);
   if (folder_.is_own()) return supervisor_->note_failure(run, error);
   keep([&](RunFolder& folder) {
     folder.save_checkpoint(run.checkpoint());
@@ -152,7 +149,7 @@ void FolderRun::keep(const std::function<void(RunFolder&)>& write) {
 }
 
 ExitCode FolderRun::solve(Runtime* runtime) {
-  if (!options_.quiet) loading_.emplace();
+  if (!options_.quiet) loading_.emplace(options_.say);
   context_.runtime = runtime;
   Result result = psgd::solve(job_, std::move(context_));
   if (keeps_result_) {
@@ -170,8 +167,8 @@ ExitCode FolderRun::solve(Runtime* runtime) {
   if (folder_.is_own()) fs::remove(folder_.stop_request());
   const std::string where =
       fmt::format("Results are in {}; open {}", folder_.path().string(), folder_.report().string());
-  say(outcome_text(result.summary, context_.catalog->figures()) +
-      (result.summary.value("has_result", true) ? where : ""));
+  options_.say(outcome_text(result.summary, context_.catalog->figures()) +
+               (result.summary.value("has_result", true) ? where : ""));
   if (is_interruption(result.reason)) return ExitCode::stopped_early;
   return result.verdict == Verdict::doubtful ? ExitCode::doubtful : ExitCode::finished;
 }

@@ -37,7 +37,7 @@ class FolderRun final : private Observer {
   }
   SlabStore* slab_store() override { return &slabs_; }
   void stopped(const Run& run) override;
-  void lost(const std::string& line) override { say("warning: " + line); }
+  void lost(const std::string& line) override { options_.say("warning: " + line); }
   void regrouping(const Checkpoint& checkpoint) override;
   void failed(const Run& run, const Error& error) override;
 

@@ -5,6 +5,12 @@
 
 namespace psgd {
 
+std::filesystem::path output_folder(const LaunchOptions& options, const Job& job) {
+  if (!options.folder.empty()) return options.folder;
+  if (const auto named = job.text("output.dir")) return job.values().at("output.dir").base / *named;
+  return job.file().stem().string() + ".out";
+}
+
 ExitCode launch(const std::function<Job()>& read_job, const LaunchOptions& options,
                 Runtime* runtime, const Catalog& catalog) {
   std::optional<Job> job;

@@ -17,7 +17,11 @@ struct LaunchOptions {
   /// Asked often; true stops the run with a checkpoint.
   std::function<bool()> is_signalled = [] { return false; };
   StatusFile status;
+  /// Takes all that is meant for the user, on any thread.
+  Say say = psgd::say;
 };
+
+std::filesystem::path output_folder(const LaunchOptions& options, const Job& job);
 
 /// `solve` with an output folder: it goes on with what the folder holds, writes checkpoints,
 /// prints progress and stores the results. Every rank calls it, with a null `runtime` if there is

@@ -14,7 +14,8 @@ Supervisor::Supervisor(const Job& job, const LaunchOptions& options, const Figur
 
       last_checkpoint_step_(run.state().done.steps) {
   if (!options.quiet)
-    line_.emplace(run.settings(), figures.at(job.kind()).progress_columns, last_checkpoint_step_);
+    line_.emplace(run.settings(), figures.at(job.kind()).progress_columns, last_checkpoint_step_,
+                  options.say);
 }
 
 void Supervisor::tick(const Run& run) {

@@ -67,6 +67,11 @@ Catalog::Catalog(Entries entries) : entries_(std::move(entries)) {
   for (const Prior& prior : entries_.priors) add(prior.options, inverse);
   for (const Method& method : entries_.methods) add(method.options, {});
   std::ranges::stable_sort(all, {}, section_rank);
+  for (Option& option : all) {
+    if (!option.has_fixed_default()) continue;
+    option.fixed_default = parse_assignment(fmt::format("value={}", option.fallback)).at("value");
+    option.fixed_default.place.clear();
+  }
 }
 
 const Kind& Catalog::kind(const std::string& name) const { return named(entries_.kinds, name); }

@@ -55,15 +55,29 @@ class Hash {
 
 std::string of_bytes(const Source& source) {
   Hash hash;
-  if (const auto& array = source.array) {
-    hash.add(std::span(array->shape));
-    hash.add(array->row_starts);
-    hash.add(array->columns);
-    hash.add(std::span(array->values.bytes, array->values.byte_count()));
-  } else {
-    for (const fs::path& file : source.files()) hash.add_file(file);
-  }
+  for (const fs::path& file : source.files()) hash.add_file(file);
   return hash.text(source.member);
+}
+
+/// By its values, whatever their type and their order in memory.
+std::string of_memory(const Source& source) {
+  Hash hash;
+  const auto array = open_cells(source);
+  for (const TableColumn& column : array->named_columns()) {
+    hash.add(std::span(column.name));
+    for (const std::string& word : column.words.value_or(std::vector<std::string>{}))
+      hash.add(std::span(word));
+  }
+  if (!array->stored_entries()) {
+    hash.add_values(*array, whole_box(array->shape));
+    return hash.text();
+  }
+  hash.add(std::span(array->shape));
+  array->for_each_entry([&](std::size_t row, std::size_t column, double value) {
+    const std::array entry{static_cast<double>(row), static_cast<double>(column), value};
+    hash.add(std::span(entry.data(), entry.size()));
+  });
+  return hash.text();
 }
 
 std::string of_parts(const std::vector<InputPart>& parts) {
@@ -126,8 +140,9 @@ std::string of_input(const Job& job, const std::string& key, const Kind& kind) {
   if (kind.parts_read) {
     if (const auto parts = kind.parts_read(job, key); !parts.empty()) return of_parts(parts);
   }
-  // An HDF5 file may hold much else, and its values may lie in other files.
   const Source source = *job.source(key);
+  if (source.input) return of_memory(source);
+  // An HDF5 file may hold much else, and its values may lie in other files.
   if (job.declaration(key)->takes(form::whole_file) || format_of(source) != Format::hdf5)
     return of_bytes(source);
   const std::shared_ptr<ArraySource> array = open_array(source);
@@ -135,7 +150,7 @@ std::string of_input(const Job& job, const std::string& key, const Kind& kind) {
 }
 
 bool is_input(const Job& job, const std::string& key) {
-  return job.declaration(key)->takes(form::file) && job.source(key);
+  return job.declaration(key)->takes(form::file | form::function) && job.source(key);
 }
 
 bool names_an_output(const Job& job, const std::string& key, const Kind& kind) {
@@ -149,7 +164,7 @@ bool names_an_output(const Job& job, const std::string& key, const Kind& kind) {
 std::string identity_by_files(const Job& job, const std::string& key) {
   const Value& value = job.values().at(key);
   if (job.declaration(key)->is_open_table()) return of_undeclared(value, job, false);
-  return is_input(job, key) ? of_bytes(*job.source(key)) : to_toml(value);
+  return is_input(job, key) && !value.input ? of_bytes(*job.source(key)) : to_toml(value);
 }
 
 }  // namespace
@@ -174,6 +189,14 @@ std::vector<std::string> changes_since(const Checkpoint& stored, const Job& job,
     changes.back() +=
         fmt::format(" (if the model writes there, list the option in {})", kind.outputs_key);
   return changes;
+}
+
+Identity identify_without_files(const Job& job) {
+  const Kind& kind = Catalog::standard().kind(job.kind());
+  Identity identity;
+  for (const auto& [key, value] : job.values())
+    identity[key] = value.input ? of_input(job, key, kind) : to_toml(value);
+  return identity;
 }
 
 Identity identify(const Job& job, const Catalog& catalog) {

@@ -13,4 +13,7 @@ Identity identify(const Job& job, const Catalog& catalog);
 std::vector<std::string> changes_since(const Checkpoint& stored, const Job& job, Identity identity,
                                        const Catalog& catalog);
 
+/// With the names of files in place of their content: enough to compare the ranks' jobs.
+Identity identify_without_files(const Job& job);
+
 }  // namespace psgd

@@ -2,13 +2,13 @@
 
 #include "arrays/array_source.hpp"
 #include "base/text.hpp"
+#include "kind/unknowns.hpp"
 #include "numerics/kernels.hpp"
 #include "numerics/phantom.hpp"
 #include "problem/simulate.hpp"
 #include "solve/choice.hpp"
 #include "solve/noise.hpp"
 #include "solve/stop_rules.hpp"
-#include "solve/unknowns.hpp"
 
 namespace psgd {
 namespace {
@@ -29,7 +29,9 @@ Vector read_truth(const Job& job, const Description& description) {
 void note_dialects(const Job& job, Problem& problem) {
   for (const auto& entry : job.values()) {
     const Option& option = *job.declaration(entry.first);
-    if (!option.takes(form::file) || option.takes(form::table | form::whole_file)) continue;
+    if (!option.takes(form::file) || option.takes(form::table | form::whole_file) ||
+        entry.second.input)
+      continue;
     const auto source = job.source(entry.first);
     if (const auto line = source ? dialect_of(*source) : std::nullopt)
       problem.notes.push_back(*line);

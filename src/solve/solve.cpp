@@ -164,15 +164,12 @@ class Attempts {
     progress.update(run_facts(job_, setup, runtime_.ranks()), true);
     progress["pilot"]["stop_reason"] = name_of(*pilot.reason());
     result_ = dismiss(setup, judged_as, pool, outcome, progress);
-    const std::size_t pixels = result_.x.values.size / result_.shape.front();
+
     result_.shape.front() = setup.problem.stack->images;
     result_.stored_slice = reader_of(slabs.records(), store);
-    Vector all(result_.x.values.precision,
-               &store == slabs_.get() ? element_count(result_.shape) : 0);
-    for (std::size_t first = 0; first < all.size(); first += pixels)
-      copy(result_.slice(first / pixels), all[{first, first + pixels}]);
-    if (!all.empty()) result_.stored_slice = nullptr;
-    result_.x = Payload(std::move(all));
+    const bool is_in_memory = &store == slabs_.get();
+    result_.x = is_in_memory ? result_.whole_x() : Payload(Vector(result_.x.values.precision, 0));
+    if (is_in_memory) result_.stored_slice = nullptr;
   }
 
   void introduce(const Setup& setup) {

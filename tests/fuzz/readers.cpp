@@ -14,6 +14,7 @@ namespace {
 class Discard final : public RowSink {
   void add(const Row& /*row*/) override {}
   void clear() override {}
+  [[nodiscard]] bool takes_indices() const override { return true; }
 };
 
 template <class Action>

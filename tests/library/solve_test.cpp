@@ -15,9 +15,7 @@ Job job_in_memory(const std::string& problem, Inputs inputs,
 
 TEST(Library, ArraysInMemoryGiveWhatTheirFilesGive) {
   const std::vector<double> values = normals(std::size_t{3} * 140 * 130, 1);
-  const auto first = [&](const Shape& shape) {
-    return MemoryArray{shape, view_of(values)[{0, element_count(shape)}]};
-  };
+  const auto first = [&](const Shape& shape) { return MemoryArray::of(shape, view_of(values)); };
   const std::vector<std::pair<std::string, Inputs>> cases{
       {"kind = 'linear'", {{"problem.matrix", first({30, 7})}, {"problem.rhs", first({30})}}},
       {"kind = 'network'\ntask = 'regress'\nhidden = [4]",
@@ -33,8 +31,10 @@ TEST(Library, ArraysInMemoryGiveWhatTheirFilesGive) {
     std::vector<std::string> assignments{"stop.epochs=3", "parallel.workers=3",
                                          "problem.lower=false"};
     const Result from_memory = solve(job_in_memory(problem, inputs, assignments));
-    for (const auto& [key, array] : inputs) {
-      scratch.write_array(key + ".npy", array.shape, to_doubles(array.values));
+    for (const auto& [key, input] : inputs) {
+      const Shape& shape = std::get<MemoryArray>(input).shape;
+      scratch.write_array(key + ".npy", shape,
+                          to_doubles(view_of(values)[{0, element_count(shape)}]));
       assignments.push_back(fmt::format("{}={}/{}.npy", key, scratch.folder.string(), key));
     }
     EXPECT_GT(squared_norm(from_memory.x.values), 0);
@@ -45,18 +45,22 @@ TEST(Library, ArraysInMemoryGiveWhatTheirFilesGive) {
 
 TEST(Library, TakesCompressedRowsAndRefusesBrokenOnes) {
   const std::vector<float> values{2, 1, 4, 5};
-  std::vector<std::int64_t> starts{0, 2, 3, 4};
-  std::vector<std::int64_t> columns{0, 2, 1, 2};
+  std::vector<double> starts{0, 2, 3, 4};
+  std::vector<double> columns{0, 2, 1, 2};
   const std::vector<double> rhs{5, 8, 15};
-  const Job job = job_in_memory("kind = 'linear'",
-                                {{"problem.matrix", {{3, 3}, view_of(values), starts, columns}},
-                                 {"problem.rhs", {{3}, view_of(rhs)}}});
+  const auto list = [](const auto& numbers) {
+    return MemoryArray::of({numbers.size()}, view_of(numbers));
+  };
+  const MemorySparse matrix{
+      .shape = {3, 3}, .outer = list(starts), .inner = list(columns), .values = list(values)};
+  const Job job =
+      job_in_memory("kind = 'linear'", {{"problem.matrix", matrix}, {"problem.rhs", list(rhs)}});
   const std::vector<double> solution{1, 2, 3};
   EXPECT_LT(relative_distance(solve(job).x.values, view_of(solution)), 1e-6);
   columns[1] = 3;
   expect_error("problem.matrix", [&] { solve(job); });
   starts[1] = 9;
-  expect_error("compressed rows", [&] { solve(job); });
+  expect_error("not those of a sparse matrix", [&] { solve(job); });
 }
 
 TEST(Library, LeavesTheProcessAsItWas) {

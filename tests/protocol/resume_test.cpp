@@ -103,9 +103,10 @@ TEST(Resume, KeepsTheAutomaticSettingsOnOtherWorkers) {
 TEST(Resume, RefusesOtherDataInMemory) {
   std::vector<double> rhs{1, 2};
   const std::vector<double> matrix{2, 1, 1, 3};
-  const Job job = Job::parse(Catalog::standard().schema(), "[problem]\nkind = 'linear'", "job",
-                             {.inputs = {{"problem.matrix", {{2, 2}, view_of(matrix)}},
-                                         {"problem.rhs", {{2}, view_of(rhs)}}}});
+  const Job job =
+      Job::parse(Catalog::standard().schema(), "[problem]\nkind = 'linear'", "job",
+                 {.inputs = {{"problem.matrix", MemoryArray::of({2, 2}, view_of(matrix))},
+                             {"problem.rhs", MemoryArray::of({2}, view_of(rhs))}}});
   Interrupter interrupter(0);
   solve(job, {.observer = &interrupter});
   EXPECT_NO_THROW(solve(job, {.resume = interrupter.saved}));

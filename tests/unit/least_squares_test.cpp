@@ -57,8 +57,9 @@ struct System {
   [[nodiscard]] Result solve_with(std::vector<std::string> assignments, Inputs inputs = {}) const {
     const Shape shape{static_cast<std::size_t>(matrix.rows()),
                       static_cast<std::size_t>(matrix.cols())};
-    inputs["problem.matrix"] = {shape, view_of(std::span(matrix.data(), matrix.size()))};
-    inputs["problem.rhs"] = {{shape[0]}, view_of(std::span(rhs.data(), shape[0]))};
+    inputs["problem.matrix"] =
+        MemoryArray::of(shape, view_of(std::span(matrix.data(), matrix.size())));
+    inputs["problem.rhs"] = MemoryArray::of({shape[0]}, view_of(std::span(rhs.data(), shape[0])));
     return solve(Job::parse(Catalog::standard().schema(), "[problem]\nkind = 'linear'", "job",
                             {std::move(assignments), std::move(inputs)}));
   }
@@ -134,8 +135,9 @@ TEST(LeastSquares, BoundedSolutionsMeetTheConditionsOfOptimality) {
       lower[0] = -infinity;
       const Result result = system.solve_with(
           {method, "noise.delta=0"},
-          {{"problem.lower", {{size}, view_of(std::span<const double>(lower.data(), size))}},
-           {"problem.upper", {{size}, view_of(std::span(upper.data(), size))}}});
+          {{"problem.lower",
+            MemoryArray::of({size}, view_of(std::span<const double>(lower.data(), size)))},
+           {"problem.upper", MemoryArray::of({size}, view_of(std::span(upper.data(), size)))}});
       EXPECT_NE(result.verdict, Verdict::doubtful) << result.summary["outcome"];
       const VectorXd x = x_of(result);
       const VectorXd gradient = (system.matrix.transpose() * (system.matrix * x - system.rhs))

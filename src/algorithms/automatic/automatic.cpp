@@ -86,8 +86,7 @@ class AutoPlan final : public Plan {
   [[nodiscard]] bool has_like_columns() const {
     const Shard& shard = *planning_->problem.shard;
     std::vector<double> squares(shard.description.unknowns);
-    const auto evaluator = shard.evaluator();
-    for (std::size_t i = 0; i < shard.size(); ++i) evaluator->add_column_squares(i, {}, 1, squares);
+    shard.evaluator()->add_all_column_squares({}, {}, squares);
     planning_->collective.reduce(squares);
     std::erase(squares, 0);
     return squares.empty() || std::ranges::max(squares) <= 1e6 * std::ranges::min(squares);
@@ -110,7 +109,8 @@ class AutoPlan final : public Plan {
       add(iteration);
       return "it finds the large singular directions first, so stopping it keeps the noise out";
     }
-    const bool is_tall = values_ >= 4 * unknowns_ && has_like_columns();
+    const bool is_tall =
+        !problem.defaults.works_at_once && values_ >= 4 * unknowns_ && has_like_columns();
     if (is_tall) add_row_steps();
     PassPlan& plan = add(iteration);
     if (may_factor) {
@@ -131,6 +131,10 @@ class AutoPlan final : public Plan {
              "errors";
     }
     if (estimates_) return add_cross_validation();
+    if (planning_->problem.defaults.works_at_once) {
+      add(lbfgs_style());
+      return "with many unknowns, one call for all equations is far cheaper than one for each";
+    }
     const auto equations = static_cast<double>(planning_->problem.description().equations);
     const bool has_short_equations = values_ < long_equation_values * equations;
     if (stops_at_noise_ && has_short_equations) {

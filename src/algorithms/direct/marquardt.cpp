@@ -6,16 +6,19 @@
 namespace psgd {
 namespace {
 
+constexpr double first_damping = 1e-3;
 constexpr double probe_part = 0.1;  // of a step, at which its curvature is measured
 constexpr double most_bend = 0.75;  // the acceleration over the step
 
 class Marquardt final : public PassSolver {
  public:
-  explicit Marquardt(const Fit& fit) : PassSolver(fit), statistics_(fit) {}
+  explicit Marquardt(const Fit& fit)
+      : PassSolver(fit), is_rough_(fit.problem.defaults.has_rough_derivative), statistics_(fit) {}
 
   void exchange_state(StateArchive& archive) override {
     archive("phase", phase_);
     archive("finding", finding_);
+    archive("is_rough", is_rough_);
     archive("factor", packed_);
     exchange(archive, "scales", scales_);
     exchange(archive, "norms", norms_);
@@ -36,15 +39,21 @@ class Marquardt final : public PassSolver {
 
   [[nodiscard]] Query next() const override {
     const VectorXd x = fit_.x();
-    if (phase_ == Phase::start) return {{Pass::Kind::factor}, x};
-    if (phase_ == Phase::trial) return {{Pass::Kind::factor, true}, fit_.feasible(x + step_)};
-    const VectorXd probe = x + probe_part * step_;
-    return {{.tolerant = true, .probe = {probe.begin(), probe.end()}}, x};
+    Pass pass{.kind = Pass::Kind::factor, .tolerant = true, .is_rough = is_rough_};
+    if (phase_ == Phase::trial) return {pass, fit_.feasible(x + step_)};
+    if (phase_ == Phase::probe) {
+      const VectorXd probe = x + probe_part * step_;
+      pass.kind = Pass::Kind::gradient;
+      pass.probe.assign(probe.begin(), probe.end());
+    }
+    pass.tolerant = phase_ == Phase::probe;
+    return {pass, x};
   }
 
   void take(Sums sums) override {
     if (phase_ == Phase::probe) return accelerate(sums);
     if (phase_ == Phase::trial) return judge_trial(sums);
+    if (phase_ == Phase::sharpen) return move_to(fit_.x(), sums, false);
     first_norms_ = scales_ = column_norms(sums.factor);
     move_to(fit_.x(), sums, false);
     // The first step goes straight, which is all that a nearly linear model needs.
@@ -65,7 +74,7 @@ class Marquardt final : public PassSolver {
   void attach(Attachments& attachments) const override { statistics_.attach(attachments); }
 
  private:
-  enum class Phase : std::uint8_t { start, probe, trial, done, regularise };
+  enum class Phase : std::uint8_t { start, probe, trial, done, regularise, sharpen };
   enum class Finding : std::uint8_t { minimum, near_minimum, stuck, plateau, deficient };
 
   /// Of the linear model at x; if `damping` is positive, with the rows that hold a step back.
@@ -117,14 +126,21 @@ class Marquardt final : public PassSolver {
     // Slow to fall, or an unknown that loses its effect would be free to run off.
     scales_ = norms_.cwiseMax(scales_ / 2);
     highest_rank_ = std::max(highest_rank_, factor.rank());
-    const double fall = change_by(factor, best_step(factor)).norm();
+    const VectorXd newton = best_step(factor);
+    const double fall = change_by(factor, newton).norm();
     fall_ = fall;
     if (fall < 0.9 * low_fall_) {
       low_fall_ = fall;
       flat_steps_ = 0;
     }
     const double residual = std::sqrt(square_);
-    const bool is_over = fall <= std::max(1e-9 * residual, rounding()) || flat_steps_ > 12 ||
+    // Each digit costs evaluations, and differences have no more than these in a badly conditioned
+    // fit. x is then within 10⁻⁶ √values standard errors of the minimum.
+    const bool is_as_near_as_differences_tell =
+        fit_.problem.defaults.has_rough_derivative && fall <= 1e-6 * residual &&
+        newton.cwiseProduct(norms_).norm() <= 1e-6 * x.cwiseProduct(norms_).norm();
+    const bool is_over = is_as_near_as_differences_tell ||
+                         fall <= std::max(1e-9 * residual, rounding()) || flat_steps_ > 12 ||
                          (fit_.stop.has_own_tolerance && fit_.is_within_tolerance(residual));
     if (is_over) return finish();
     const bool is_near_noise =
@@ -146,7 +162,19 @@ class Marquardt final : public PassSolver {
     phase_ = is_held || is_short ? Phase::trial : Phase::probe;
   }
 
+  /// No verdict rests on a rough derivative.
+  void sharpen() {
+    is_rough_ = false;
+    flat_steps_ = 0;
+    low_fall_ = infinity;
+    damping_ = std::min(damping_, first_damping);
+    growth_ = 2;
+    phase_ = Phase::sharpen;
+  }
+
   void reject() {
+    // After four failures in a row the derivative is the suspect.
+    if (is_rough_ && growth_ >= 16) return sharpen();
     damping_ *= growth_;
     growth_ *= 2;
     propose();
@@ -188,6 +216,7 @@ class Marquardt final : public PassSolver {
     } else if (promise_ <= blur) {
       // Values cannot tell such a step from a bad one, but the derivative still sees the way.
       if (gain < -blur) return reject();
+      if (is_rough_) return sharpen();
       ++flat_steps_;
       damping_ /= 10;
     } else {
@@ -224,6 +253,7 @@ class Marquardt final : public PassSolver {
   }
 
   void finish() {
+    if (is_rough_) return sharpen();
     const Factor& factor = undamped();
     if (gives_way(factor)) return;
     const VectorXd x = fit_.x();
@@ -288,6 +318,7 @@ class Marquardt final : public PassSolver {
 
   Phase phase_ = Phase::start;
   Finding finding_ = Finding::stuck;
+  bool is_rough_;
 
   // At x.
   Vector packed_;
@@ -298,7 +329,7 @@ class Marquardt final : public PassSolver {
   double fall_ = infinity;  ///< ‖J d‖ for the Gauss-Newton step d
 
   VectorXd scales_;
-  double damping_ = 1e-3;
+  double damping_ = first_damping;
   double growth_ = 2;
   VectorXd step_;
   double promise_ = 0;  ///< the fall of the square that the linear model expects of the step

@@ -30,6 +30,7 @@ class PassRunner final : public TaskRunner {
       if (!pass.tolerant) throw;
       total_ = {.residual_square = infinity, .weighted_square = infinity};
     }
+    evaluator_.expect_all({}, false);
     outbox.after_sweep(shard_.size());
     outbox.send({Reply{encode(total_)}, std::move(answer)});
   }
@@ -37,6 +38,9 @@ class PassRunner final : public TaskRunner {
  private:
   Payload sum(const Pass& pass, View x) {
     using enum Pass::Kind;
+    const Vector probe = converted(view_of(pass.probe), x.precision);
+    const View at = probe.empty() ? x : probe.view();
+    evaluator_.expect_all(at, pass.is_rough);
     if (pass.kind == factor) return Payload(find_factor(x));
     if (pass.kind == residuals) {
       sample_residuals(x);
@@ -44,10 +48,11 @@ class PassRunner final : public TaskRunner {
     }
     Vector out(pass.kind == column_squares ? Precision::f64 : x.precision, x.size);
     if (pass.kind == column_squares) {
-      for (std::size_t i = 0; i < shard_.size(); ++i)
-        evaluator_.add_column_squares(i, x, weight(i) * weight(i), out.as<double>());
+      std::vector<double> factors(options_.is_weighted() ? shard_.size() : 0);
+      for (std::size_t i = 0; i < factors.size(); ++i) factors[i] = weight(i) * weight(i);
+      evaluator_.add_all_column_squares(x, factors, out.as<double>());
     } else if (options_.is_weighted() || pass.holds_out || !pass.probe.empty()) {
-      add_adjoints(pass, x, out);
+      add_adjoints(pass, at, x, out);
     } else if (pass.kind == gradient) {
       total_ = evaluator_.sweep(x, out);
     } else {
@@ -81,12 +86,13 @@ class PassRunner final : public TaskRunner {
     return true;
   }
 
-  void add_adjoints(const Pass& pass, View x, MutableView out) {
-    const Vector probe = converted(view_of(pass.probe), x.precision);
+  /// Of the residual at `at`, and the derivative at x.
+  void add_adjoints(const Pass& pass, View at, View x, MutableView out) {
+    const bool is_at_once = workspace_.problem.defaults.works_at_once;
+    std::vector<double> all;
     total_.sums = {0, 0};
     for (std::size_t i = 0; i < shard_.size(); ++i) {
-      if (!find_residual(i, probe.empty() ? x : probe.view(), pass.kind == Pass::Kind::gradient))
-        continue;
+      if (!find_residual(i, at, pass.kind == Pass::Kind::gradient)) continue;
       const Random random(options_.seed, Purpose::hold_out, shard_.id(i));
       const double factor = weight(i) * weight(i);
       for (std::size_t k = 0; k < residual_.size(); ++k) {
@@ -95,8 +101,13 @@ class PassRunner final : public TaskRunner {
         total_.sums[1] += is_held ? 1 : 0;
         residual_[k] *= is_held ? 0 : factor;
       }
-      if (!evaluator_.add_adjoint(i, x, residual_, out)) ++total_.unevaluable;
+      if (is_at_once) {
+        all.insert(all.end(), residual_.begin(), residual_.end());
+      } else if (!evaluator_.add_adjoint(i, x, residual_, out)) {
+        ++total_.unevaluable;
+      }
     }
+    if (is_at_once) evaluator_.add_all_adjoints(x, all, out);
   }
 
   Vector find_factor(View x) {

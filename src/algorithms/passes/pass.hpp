@@ -22,8 +22,10 @@ struct Pass {
   bool holds_out = false;
   /// If not empty, a gradient takes r at this point, and J at x.
   std::vector<double> probe;
+  /// Half the digits of J will do.
+  bool is_rough = false;
 
-  void fields(auto&& each) { each(kind, tolerant, holds_out, probe); }
+  void fields(auto&& each) { each(kind, tolerant, holds_out, probe, is_rough); }
 };
 
 struct Sums {

@@ -136,7 +136,7 @@ std::vector<Option> row_options() {
   std::vector<Option> options = step_options();
   // clang-format off
   options.insert(options.end(), {
-    {"method.sampling", 0, {"auto", "uniform", "shuffle", "cyclic", "norm"}, limits::any, "(auto; cyclic for the cyclic methods)", "The order of the equations within a shard. `auto` shuffles."},
+    {"method.sampling", 0, {"auto", "uniform", "shuffle", "cyclic", "norm"}, limits::any, "(auto; cyclic for the cyclic methods)", "The order of the equations within a shard. `auto` shuffles, unless the method is cyclic."},
     {"method.safeguard", flag, {}, limits::any, "(under psgd true, unless `max_step = false`)", "For `linear` and `plugin` with a noise level: shorten the steps on equations that hold little but noise."},
     {"parallel.local_steps", integer, {}, {.low = 1, .high = 1e8}, "(set by the kind)", "Steps a message."},
     {"parallel.max_merge", number, {}, {.low = 0, .high = 2, .excludes_low = true}, "(1, or near 1 / workers where the merge has no guarantee)", "The largest weight t of an update."},

@@ -26,8 +26,9 @@ void for_each_piece(Transfer& transfer, Post&& post) {
 
 }  // namespace
 
-Channel::Channel(Watch& watch)
-    : watch_(watch),
+Channel::Channel(MPI_Comm communicator, Watch& watch)
+    : communicator_(communicator),
+      watch_(watch),
       ranks_(watch.members()),
       openings_(ranks_.size()),
       listening_(ranks_.size(), MPI_REQUEST_NULL),
@@ -55,7 +56,7 @@ bool Channel::is_complete(Transfer& transfer) {
 
 void Channel::listen(std::size_t slot) {
   if (!check(MPI_Irecv(&openings_[slot], sizeof(Opening), MPI_BYTE, static_cast<int>(ranks_[slot]),
-                       opening_tag, MPI_COMM_WORLD, &listening_[slot]),
+                       opening_tag, communicator_, &listening_[slot]),
              ranks_[slot]))
     listening_[slot] = MPI_REQUEST_NULL;
 }
@@ -71,8 +72,8 @@ void Channel::stop_listening() {
 void Channel::post(Transfer& transfer) {
   const auto start = [&](const void* bytes, int count, int tag) {
     MPI_Request request = MPI_REQUEST_NULL;
-    if (check(MPI_Isend(bytes, count, MPI_BYTE, static_cast<int>(transfer.rank), tag,
-                        MPI_COMM_WORLD, &request),
+    if (check(MPI_Isend(bytes, count, MPI_BYTE, static_cast<int>(transfer.rank), tag, communicator_,
+                        &request),
               transfer.rank))
       transfer.requests.push_back(request);
   };
@@ -114,7 +115,7 @@ void Channel::accept(std::size_t rank, const Opening& opening) {
   transfer.payload = Payload(Vector::uninitialized(opening.precision, opening.values));
   for_each_piece(transfer, [&](std::byte* bytes, int count) {
     MPI_Request request = MPI_REQUEST_NULL;
-    if (check(MPI_Irecv(bytes, count, MPI_BYTE, static_cast<int>(rank), rest_tag, MPI_COMM_WORLD,
+    if (check(MPI_Irecv(bytes, count, MPI_BYTE, static_cast<int>(rank), rest_tag, communicator_,
                         &request),
               rank))
       transfer.requests.push_back(request);

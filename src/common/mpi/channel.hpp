@@ -20,7 +20,7 @@ namespace psgd {
 class Channel {
  public:
   /// Tells `watch` of each sign of life, and of each rank that MPI gives up.
-  explicit Channel(Watch& watch);
+  Channel(MPI_Comm communicator, Watch& watch);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
@@ -65,6 +65,7 @@ class Channel {
   void listen(std::size_t slot);
   void accept(std::size_t rank, const Opening& opening);
 
+  MPI_Comm communicator_;
   Watch& watch_;
   // For each rank, the receive of its next opening.
   const std::vector<std::size_t> ranks_;

@@ -5,11 +5,12 @@
 
 namespace psgd {
 
-Link::Link(std::size_t rank, const std::vector<Process>& processes, Timeout timeout)
+Link::Link(MPI_Comm communicator, std::size_t rank, const std::vector<Process>& processes,
+           Timeout timeout)
     : rank_(rank),
       processes_(processes),
       watch_(rank == 0 ? Watch(1, processes.size()) : Watch(0, 1)),
-      channel_(watch_) {
+      channel_(communicator, watch_) {
   set_timeout(timeout);
 }
 

@@ -16,7 +16,8 @@ namespace psgd {
 class Link {
  public:
   /// `processes` has an entry for each rank.
-  Link(std::size_t rank, const std::vector<Process>& processes, Timeout timeout);
+  Link(MPI_Comm communicator, std::size_t rank, const std::vector<Process>& processes,
+       Timeout timeout);
 
   void send(std::size_t rank, Message message);
   /// Returns whether a message has begun to arrive.

@@ -26,13 +26,13 @@ std::vector<Process> processes_of(const std::vector<Introduction>& all) {
 
 }  // namespace
 
-Ranks::Ranks(std::size_t rank, const std::vector<Introduction>& all, Timeout timeout)
+Ranks::Ranks(std::size_t rank, const Assembly& assembly)
     : rank_(rank),
-      processes_(processes_of(all)),
-      workers_(Watch(1, all.size()).members()),
-      link_(rank, processes_, timeout) {
-  for (const Introduction& own : all)
-    shares_memory_.push_back(own.memory_pool == all[rank].memory_pool);
+      processes_(processes_of(assembly.all)),
+      workers_(Watch(1, processes_.size()).members()),
+      link_(assembly.communicator, rank, processes_, assembly.timeout) {
+  for (const Introduction& own : assembly.all)
+    shares_memory_.push_back(own.memory_pool == assembly.all[rank].memory_pool);
 }
 
 std::string Ranks::describe() const { return counted(workers_.size(), "worker"); }

@@ -12,12 +12,19 @@ struct Introduction {
   void fields(auto&& each) { each(process, memory_pool); }
 };
 
+/// What each rank knows once all have started.
+struct Assembly {
+  MPI_Comm communicator;
+  std::vector<Introduction> all;
+  Timeout timeout;
+};
+
 /// A runtime of MPI ranks. All talk goes through the server, which alone decides who is lost: MPI's
 /// own collectives would wait for a lost rank for ever. A worker takes the server's messages in
 /// order, so it learns of a loss at the very point where the server stopped.
 class Ranks : public Runtime {
  public:
-  Ranks(std::size_t rank, const std::vector<Introduction>& all, Timeout timeout);
+  Ranks(std::size_t rank, const Assembly& assembly);
 
   [[nodiscard]] std::size_t ranks() const override { return workers_.size() + 1; }
   [[nodiscard]] std::string describe() const override;
@@ -50,8 +57,7 @@ class Ranks : public Runtime {
   std::vector<bool> shares_memory_;  ///< by rank, with this one
 };
 
-std::unique_ptr<Ranks> server_rank(const std::vector<Introduction>& all, Timeout timeout);
-std::unique_ptr<Ranks> worker_rank(std::size_t rank, const std::vector<Introduction>& all,
-                                   Timeout timeout);
+std::unique_ptr<Ranks> server_rank(const Assembly& assembly);
+std::unique_ptr<Ranks> worker_rank(std::size_t rank, const Assembly& assembly);
 
 }  // namespace psgd

@@ -7,8 +7,7 @@ namespace {
 
 class ServerRank final : public Ranks {
  public:
-  ServerRank(const std::vector<Introduction>& all, Timeout timeout)
-      : Ranks(0, all, timeout), unconfirmed_(all.size()) {}
+  ServerRank(const Assembly& assembly) : Ranks(0, assembly), unconfirmed_(assembly.all.size()) {}
 
   std::string exchange(const std::string& own, const Collective::Join& join) override {
     std::vector<std::string> parts(workers_.size() + 1);
@@ -136,8 +135,8 @@ class ServerRank final : public Ranks {
 
 }  // namespace
 
-std::unique_ptr<Ranks> server_rank(const std::vector<Introduction>& all, Timeout timeout) {
-  return std::make_unique<ServerRank>(all, timeout);
+std::unique_ptr<Ranks> server_rank(const Assembly& assembly) {
+  return std::make_unique<ServerRank>(assembly);
 }
 
 }  // namespace psgd

@@ -7,8 +7,7 @@ namespace {
 
 class WorkerRank final : public Ranks, private Outbox {
  public:
-  WorkerRank(std::size_t rank, const std::vector<Introduction>& all, Timeout timeout)
-      : Ranks(rank, all, timeout) {
+  WorkerRank(std::size_t rank, const Assembly& assembly) : Ranks(rank, assembly) {
     if (launcher_recovery() == Recovery::none) return;
     // A mere death would pass the same fault on to the next worker.
     set_last_words([this](const Error& error) {
@@ -74,9 +73,8 @@ class WorkerRank final : public Ranks, private Outbox {
 
 }  // namespace
 
-std::unique_ptr<Ranks> worker_rank(std::size_t rank, const std::vector<Introduction>& all,
-                                   Timeout timeout) {
-  return std::make_unique<WorkerRank>(rank, all, timeout);
+std::unique_ptr<Ranks> worker_rank(std::size_t rank, const Assembly& assembly) {
+  return std::make_unique<WorkerRank>(rank, assembly);
 }
 
 }  // namespace psgd

@@ -69,16 +69,16 @@ Ticker deadline_to_start(Timeout timeout) {
 
 }  // namespace
 
-World::World(Timeout timeout) : timeout_(timeout), started_(has_mpi_launcher()) {
+World::World(Timeout timeout, std::function<void()> before_others_end_mpi)
+    : timeout_(timeout),
+      before_others_end_mpi_(std::move(before_others_end_mpi)),
+      started_(has_mpi_launcher()) {
   if (!started_) return;
   // A rank that outlived a killed launcher would keep the output folder locked.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_TIMERSLACK, 5000);  // in nanoseconds; the default is longer than a short pause
-  // On a full machine the library would yield at each poll, and lose the core for a whole turn.
-  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
-  const Ticker limit = deadline_to_start(timeout);
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  start_mpi();
+  if (before_others_end_mpi_) watch_for_end_of_mpi();
   int value = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &value);
   rank_ = value;
@@ -87,6 +87,41 @@ World::World(Timeout timeout) : timeout_(timeout), started_(has_mpi_launcher()) 
 }
 
 World::~World() = default;
+
+void World::start_mpi() {
+  // The heartbeat has a thread of its own, and other code does not take turns with it.
+  const int needed = before_others_end_mpi_ ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
+  int is_running = 0;
+  int provided = 0;
+  MPI_Initialized(&is_running);
+  if (is_running != 0) {
+    int is_over = 0;
+    MPI_Finalized(&is_over);
+    if (is_over == 0) MPI_Query_thread(&provided);
+    if (provided >= needed) return;
+    throw input_error(
+        "MPI has been ended, or was started for one thread; keep it running, with "
+        "MPI_THREAD_MULTIPLE");
+  }
+  // On a full machine the library would yield at each poll, and lose the core for a whole turn.
+  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
+  const Ticker limit = deadline_to_start(timeout_);
+  MPI_Init_thread(nullptr, nullptr, needed, &provided);
+  ends_mpi_ = true;
+}
+
+// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
+void World::watch_for_end_of_mpi() {
+  const auto on_delete = [](MPI_Comm /*self*/, int /*key*/, void* attribute, void* /*state*/) {
+    World& world = *static_cast<World*>(attribute);
+    world.ends_mpi_ = false;
+    if (world.started_) world.before_others_end_mpi_();
+    return MPI_SUCCESS;
+  };
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, this);
+}
 
 bool World::is_first() const { return size_ > 1 ? rank_ == 0 : is_first_process(); }
 
@@ -101,17 +136,23 @@ Runtime* World::runtime(const std::string& release) {
   if (size_ == 1) return nullptr;
   const Ticker limit = deadline_to_start(timeout_);
   require_one_release(release, size_);
-  std::vector<Introduction> all;
+  Assembly assembly{MPI_COMM_WORLD, {}, timeout_};
   for (const std::string& bytes :
        from_each_rank(encode(Introduction{Process::self(), memory_pool()}), size_))
-    all.push_back(decode<Introduction>(bytes));
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  ranks_ = rank_ == 0 ? server_rank(all, timeout_) : worker_rank(rank_, all, timeout_);
+    assembly.all.push_back(decode<Introduction>(bytes));
+  if (before_others_end_mpi_) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Comm_idup(MPI_COMM_WORLD, &assembly.communicator, &request);
+    wait_for(request);
+  }
+  MPI_Comm_set_errhandler(assembly.communicator, MPI_ERRORS_RETURN);
+  if (ends_mpi_) MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  ranks_ = rank_ == 0 ? server_rank(assembly) : worker_rank(rank_, assembly);
   return ranks_.get();
 }
 
 void World::end(ExitCode code) {
-  if (!started_) return;
+  if (!std::exchange(started_, false)) return;
   if (ranks_) {
     timeout_ = ranks_->timeout();
     const bool are_all_gone = end_processes(ranks_->call_roll());
@@ -123,6 +164,7 @@ void World::end(ExitCode code) {
     }
     ranks_->disband();
   }
+  if (!ends_mpi_) return;
   const Ticker limit = deadline(timeout_, timeout_.last_resort(), code, "");
   MPI_Finalize();
 }

@@ -12,8 +12,9 @@ class Ranks;
 /// that no launcher started is a world of one, and never starts MPI.
 class World {
  public:
-  /// The timeout holds until a run sets its own.
-  explicit World(Timeout timeout);
+  /// The timeout holds until a run sets its own. `before_others_end_mpi` is for a process whose
+  /// other code may use MPI too, and start or end it; it must call `end`.
+  explicit World(Timeout timeout, std::function<void()> before_others_end_mpi = nullptr);
   ~World();
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -31,8 +32,13 @@ class World {
   void end(ExitCode code);
 
  private:
+  void start_mpi();
+  void watch_for_end_of_mpi();
+
   Timeout timeout_;
+  std::function<void()> before_others_end_mpi_;
   bool started_ = false;
+  bool ends_mpi_ = false;
   std::size_t rank_ = 0;
   std::size_t size_ = 1;
   std::unique_ptr<Ranks> ranks_;

@@ -53,10 +53,11 @@ Job Job::parse(const Schema& schema, std::string_view toml, const std::filesyste
     for (const auto& [key, value] : job.in_lower_case(parse_assignment(assignment)))
       job.replace(key, value);
   }
-  for (const auto& [key, array] : additions.inputs) {
-    job.replace(key, {.items = {fmt::format("(an array of {})", format_shape(array.shape))},
-                      .place = "the arrays of " + file.string(),
-                      .array = array});
+  for (const auto& [key, value] : job.in_lower_case(additions.values)) job.replace(key, value);
+  for (const auto& [key, input] : additions.inputs) {
+    job.replace(lower_case(key), {.items = {placeholder_of(input)},
+                                  .place = file.string(),
+                                  .input = std::make_shared<const Input>(input)});
   }
   job.validate();
   return job;
@@ -102,10 +103,8 @@ void Job::validate() {
   for (auto& [key, value] : values_) check(key, value, own_kind);
   require(kind_key, schema_->find(kind_key)->expected());
   for (const Option& option : schema_->options) {
-    if (!option.has_fixed_default() || !option.applies_to(own_kind) || given(option.key)) continue;
-    Values fallback = parse_assignment(fmt::format("{}={}", option.key, option.fallback));
-    fallback.begin()->second.place.clear();
-    values_.merge(fallback);
+    if (option.has_fixed_default() && option.applies_to(own_kind) && !given(option.key))
+      values_.emplace(option.key, option.fixed_default);
   }
 }
 
@@ -163,7 +162,7 @@ std::optional<std::string> Job::text(std::string_view key) const {
 std::optional<Source> Job::source(std::string_view key) const {
   const auto name = text(key);
   if (!name || std::ranges::count(declaration(key)->words, *name) != 0) return std::nullopt;
-  if (find(key)->array) return Source{.path = key, .array = find(key)->array};
+  if (find(key)->input) return Source{.path = key, .input = find(key)->input};
   Source source = Source::parse(*name, find(key)->base);
   source.reading = ReadOptions(*this);
   return source;

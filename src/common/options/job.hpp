@@ -20,6 +20,7 @@ class Job {
   struct Additions {
     std::vector<std::string> assignments;  ///< each "section.key=VALUE"
     Inputs inputs;
+    Values values;  ///< each with its place
   };
 
   /// The schema must outlive the job.

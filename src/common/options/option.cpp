@@ -59,6 +59,7 @@ std::string Option::expected() const {
     ways.emplace_back(R"(a duration such as "90s", "23h50m" or "1-00:00:00")" +
                       (limits.low > 0 ? describe(limits) + "s" : ""));
   if (takes(form::file)) ways.emplace_back("a file");
+  if (takes(form::function)) ways.emplace_back("a Python function");
   if (takes(form::text)) ways.emplace_back("text");
   for (const std::string& word : words) ways.push_back('"' + word + '"');
   if (takes(form::off)) ways.emplace_back("false");
@@ -69,7 +70,8 @@ std::string Option::expected() const {
 }
 
 bool Option::normalise(Value& value) const {
-  if (value.array) return takes(form::file);
+  if (value.input)
+    return takes(std::holds_alternative<Functions>(*value.input) ? form::function : form::file);
   if (is_open_table()) return true;
   return (takes(form::list) || !value.is_list) &&
          std::ranges::all_of(value.items, [&](Scalar& item) { return accept(*this, item); });

@@ -25,6 +25,7 @@ enum : unsigned {
   // A file holds one array, unless one of these is set as well.
   table = 1U << 9U,        ///< it may have names and words
   whole_file = 1U << 10U,  ///< it has a format of its own
+  function = 1U << 11U,    ///< equations that a calling program evaluates
 };
 }  // namespace form
 
@@ -59,6 +60,7 @@ struct Option {
   /// the key existed.
   std::string_view former;
   std::vector<std::string> kinds;  ///< that take it; empty for all. The catalog fills this in
+  Value fixed_default;  ///< `fallback` as read, if it is TOML. The catalog fills this in too
 
   [[nodiscard]] bool applies_to(std::string_view kind) const {
     return kinds.empty() || kind.empty() || std::ranges::count(kinds, kind) != 0;

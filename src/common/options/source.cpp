@@ -46,7 +46,7 @@ Source Source::parse(const std::string& text, const fs::path& base) {
 }
 
 std::vector<fs::path> Source::files() const {
-  if (array) throw input_error("{}: this must be a file, and not an array", path.string());
+  if (input) throw input_error("{}: this must be a file, and not an array", path.string());
   std::error_code ignored;
   if (fs::is_regular_file(path, ignored)) return {path};
   const bool folder = fs::is_directory(path, ignored);

@@ -10,11 +10,11 @@
 
 namespace psgd {
 
-/// A file, folder or pattern, and the name of an array inside it; or an array in memory.
+/// A file, folder or pattern, and the name of an array inside it; or an input in memory.
 struct Source {
-  std::filesystem::path path;  ///< of an array in memory, its key
+  std::filesystem::path path;  ///< of an input in memory, its key
   std::string member;
-  std::optional<MemoryArray> array;
+  std::shared_ptr<const Input> input;
   ReadOptions reading;
 
   /// Splits "file.h5:/path" at the colon that follows an existing file.
@@ -22,6 +22,8 @@ struct Source {
 
   /// The one file, or the images of a folder or pattern in natural order. Throws if there are none.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
+  /// Null unless it is such.
+  [[nodiscard]] const Functions* functions() const { return std::get_if<Functions>(input.get()); }
   [[nodiscard]] std::string label() const {
     return path.string() + (member.empty() ? "" : ":" + member);
   }

@@ -19,9 +19,9 @@ using Scalar = std::variant<bool, std::int64_t, double, std::string>;
 struct Value {
   std::vector<Scalar> items;
   bool is_list = false;
-  std::string place;                 ///< such as "job.toml:7"; empty for a default
-  std::filesystem::path base;        ///< what a relative path starts from
-  std::optional<MemoryArray> array;  ///< the one item is then text that stands for it
+  std::string place;                   ///< such as "job.toml:7"; empty for a default
+  std::filesystem::path base;          ///< what a relative path starts from
+  std::shared_ptr<const Input> input;  ///< the one item is then text that stands for it
 
   template <class T>
   [[nodiscard]] const T* single() const {

@@ -14,6 +14,10 @@ struct Defaults {
   [[nodiscard]] bool is_fit() const { return method.empty(); }
   /// A fit's F is a matrix with so many stored entries.
   std::optional<double> matrix_entries;
+  /// Evaluating one equation costs nearly as much as evaluating all of a shard.
+  bool works_at_once = false;
+  /// The derivative comes from differences, and a rough one at half the cost.
+  bool has_rough_derivative = false;
 
   /// It is no fit, but `lbfgs` may minimise its weighted square, which is convex.
   bool has_convex_loss = false;

@@ -127,6 +127,12 @@ void Evaluator::add_column_squares(std::size_t i, View x, double factor, std::sp
   }
 }
 
+void Evaluator::add_all_column_squares(View x, std::span<const double> factors,
+                                       std::span<double> out) {
+  for (std::size_t i = 0; i < shard.size(); ++i)
+    add_column_squares(i, x, factors.empty() ? 1 : factors[i], out);
+}
+
 bool Evaluator::derivative_rows(std::size_t i, View x, const RowStore& row) {
   std::vector<double> unit(shard.values_in(i));
   for (std::size_t k = 0; k < unit.size(); ++k) {

@@ -29,6 +29,10 @@ class Evaluator {
   /// r ← W r, for a weighted data norm ⟨r, W r⟩.
   virtual void weigh(std::size_t /*i*/, std::span<double> /*r*/) {}
 
+  /// Says that every equation is about to be evaluated at x, and whether half the digits of the
+  /// derivative will do.
+  virtual void expect_all(View /*x*/, bool /*is_rough*/) {}
+
   /// Calls `take(i, F_i(x))` for all equations, in any order. Returns one that cannot be evaluated.
   using Take = std::function<void(std::size_t i, std::span<const double> values)>;
   virtual std::optional<std::size_t> forward_all(View x, const Take& take);
@@ -63,6 +67,9 @@ class Evaluator {
   virtual bool derivative_rows(std::size_t i, View x, const RowStore& row);
   /// out_j += factor ‖column j of F_i'(x)‖²; by default a random estimate if F_i has many values.
   virtual void add_column_squares(std::size_t i, View x, double factor, std::span<double> out);
+  /// The same for all equations, with a factor for each, or with none.
+  virtual void add_all_column_squares(View x, std::span<const double> factors,
+                                      std::span<double> out);
   /// For a matrix A: out += Aᵀ A v. Returns ‖A v‖².
   virtual double add_normal_product(View v, MutableView out);
 

@@ -56,13 +56,12 @@ Vector ArraySource::read_finite(Precision precision) {
   return values;
 }
 
-void ArraySource::for_each_entry(const EntryAction& action) {
+void ArraySource::for_each_entry_in(Range rows, const EntryAction& action) {
   if (element_count(shape) == 0) return;
-  const std::size_t rows = shape.empty() ? 1 : shape[0];
-  const std::size_t width = element_count(shape) / rows;
+  const std::size_t width = shape.empty() ? 1 : element_count(shape) / shape[0];
   const std::size_t piece = std::max<std::size_t>(1, (1U << 19U) / width);
-  for (std::size_t first = 0; first < rows; first += piece) {
-    const std::size_t end = std::min(rows, first + piece);
+  for (std::size_t first = rows.begin; first < rows.end; first += piece) {
+    const std::size_t end = std::min(rows.end, first + piece);
     const Vector values = read_rows({first, end}, Precision::f64);
     const double* value = values.as<double>().data();
     for (std::size_t row = first; row < end; ++row) {

@@ -31,13 +31,19 @@ class ArraySource {
 
   /// The finite entries that are not zero, with the trailing axes as columns. A sparse format may
   /// give them in any order, and one place more than once: such entries add up.
-  virtual void for_each_entry(const EntryAction& action);
+  virtual void for_each_entry(const EntryAction& action) {
+    for_each_entry_in({0, shape.empty() ? 1 : shape[0]}, action);
+  }
+  virtual void for_each_entry_in(Range rows, const EntryAction& action);
   /// How many entries a sparse format stores.
   [[nodiscard]] virtual std::optional<double> stored_entries() const { return std::nullopt; }
   /// Text that the file attaches to the array.
   [[nodiscard]] virtual std::optional<std::string> attribute(const std::string& /*name*/) const {
     return std::nullopt;
   }
+
+  /// Of a table in memory; none for any other array.
+  [[nodiscard]] virtual std::span<const TableColumn> named_columns() const { return {}; }
 
   /// Whether at most one axis is longer than 1.
   [[nodiscard]] bool is_vector() const;
@@ -51,6 +57,8 @@ class ArraySource {
 
 /// Tells the format by the file's content.
 std::unique_ptr<ArraySource> open_array(const Source& source);
+/// The same, but it lets the `named_columns` have words.
+std::unique_ptr<ArraySource> open_cells(const Source& source);
 
 /// Ends the message for an array that should have `count` values, if text may be the cause.
 std::string_view misreading_hint(const Shape& shape, std::size_t count);

@@ -9,7 +9,7 @@ namespace psgd {
 
 Format format_of(const Source& source) {
   using namespace std::string_view_literals;
-  if (source.array) return Format::memory;
+  if (source.input) return Format::memory;
   if (source.files().front() != source.path) return Format::images;
   const std::string head = open_stream(source.path)->read_text(256);
   if (head.empty()) throw input_error("{}: the file is empty", source.path.string());
@@ -27,6 +27,16 @@ Format format_of(const Source& source) {
 }
 
 std::unique_ptr<ArraySource> open_array(const Source& source) {
+  auto array = open_cells(source);
+  for (const TableColumn& column : array->named_columns()) {
+    if (column.words)
+      throw input_error("{}: there is text, not numbers, in the column \"{}\"; remove it",
+                        array->label, excerpt(column.name));
+  }
+  return array;
+}
+
+std::unique_ptr<ArraySource> open_cells(const Source& source) {
   const Format format = format_of(source);
   if (format == Format::memory) return open_memory(source);
   if (format == Format::npz) return open_npz(source);

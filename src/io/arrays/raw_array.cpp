@@ -1,64 +1,13 @@
 #include "arrays/raw_array.hpp"
 
 #include <algorithm>
-#include <bit>
+
 #include <cmath>
 #include <cstring>
 
 #include "base/text.hpp"
 
 namespace psgd {
-namespace {
-
-struct Half {
-  std::uint16_t bits;
-
-  explicit operator double() const {
-    const int exponent = (bits >> 10U) & 31;
-    const int fraction = bits & 1023;
-    const double sign = (bits >> 15U) != 0 ? -1 : 1;
-    if (exponent == 31) return fraction == 0 ? sign * HUGE_VAL : std::nan("");
-    return sign *
-           (exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25));
-  }
-};
-
-template <class Stored>
-void convert_from(const char* bytes, MutableView out) {
-  out.visit([&]<class Real>(std::span<Real> values) {
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      Stored stored;
-      std::memcpy(&stored, bytes + k * sizeof(Stored), sizeof(Stored));
-      values[k] = static_cast<Real>(static_cast<double>(stored));
-    }
-  });
-}
-
-/// Converts from whichever of the types has this size.
-template <class... Stored>
-void convert_by_size(std::size_t size, const char* bytes, MutableView out) {
-  ((sizeof(Stored) == size ? convert_from<Stored>(bytes, out) : void()), ...);
-}
-
-}  // namespace
-
-bool Element::is_supported() const {
-  if (!std::has_single_bit(size)) return false;
-  return kind == 'f' ? size >= 2 && size <= sizeof(long double)
-                     : (kind == 'i' || kind == 'u') && size <= 8;
-}
-
-void Element::convert(char* bytes, MutableView out) const {
-  if (size > 1 && big_endian != (std::endian::native == std::endian::big)) {
-    for (std::size_t k = 0; k < out.size; ++k)
-      std::reverse(bytes + k * size, bytes + (k + 1) * size);
-  }
-  if (kind == 'f') convert_by_size<Half, float, double, long double>(size, bytes, out);
-  if (kind == 'i')
-    convert_by_size<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(size, bytes, out);
-  if (kind == 'u')
-    convert_by_size<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(size, bytes, out);
-}
 
 RawArray::RawArray(std::unique_ptr<ByteStream> stream, std::uint64_t offset, Element element,
                    Shape array_shape, bool column_major)

@@ -3,20 +3,10 @@
 #include <memory>
 
 #include "arrays/array_source.hpp"
+#include "numerics/element.hpp"
 #include "text/byte_stream.hpp"
 
 namespace psgd {
-
-/// How one number is stored.
-struct Element {
-  char kind = 'f';  ///< 'f', 'i' or 'u', as in NumPy
-  std::size_t size = 8;
-  bool big_endian = false;
-
-  [[nodiscard]] bool is_supported() const;
-  /// Converts `out.size` numbers, and may change `bytes` on the way.
-  void convert(char* bytes, MutableView out) const;
-};
 
 /// Numbers that follow one another in a stream.
 class RawArray final : public ArraySource {

@@ -52,6 +52,19 @@ void SparseArray::emit(const EntryAction& action, double row, double column, dou
   if (value != 0) action(i, j, value);
 }
 
+void SparseArray::for_each_entry_in(Range rows, const EntryAction& action) {
+  if (!entries_) {
+    entries_.emplace();
+    for_each_entry([&](std::size_t row, std::size_t column, double value) {
+      entries_->push_back({row, column, value});
+    });
+    std::ranges::stable_sort(*entries_, {}, &Entry::row);
+  }
+  auto entry = std::ranges::lower_bound(*entries_, rows.begin, {}, &Entry::row);
+  for (; entry != entries_->end() && entry->row < rows.end; ++entry)
+    action(entry->row, entry->column, entry->value);
+}
+
 void SparseArray::fill_box(const Box& box, MutableView out) {
   fill(out, 0);
   out.visit([&]<class Real>(std::span<Real> values) {
@@ -60,17 +73,7 @@ void SparseArray::fill_box(const Box& box, MutableView out) {
       values[(row - box[0].begin) * box[1].size() + column - box[1].begin] +=
           static_cast<Real>(value);
     };
-    if (box == whole_box(shape)) return for_each_entry(add);
-    if (!entries_) {
-      entries_.emplace();
-      for_each_entry([&](std::size_t row, std::size_t column, double value) {
-        entries_->push_back({row, column, value});
-      });
-      std::ranges::stable_sort(*entries_, {}, &Entry::row);
-    }
-    auto entry = std::ranges::lower_bound(*entries_, box[0].begin, {}, &Entry::row);
-    for (; entry != entries_->end() && entry->row < box[0].end; ++entry)
-      add(entry->row, entry->column, entry->value);
+    box == whole_box(shape) ? for_each_entry(add) : for_each_entry_in(box[0], add);
   });
 }
 

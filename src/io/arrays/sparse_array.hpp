@@ -8,6 +8,8 @@ namespace psgd {
 class SparseArray : public ArraySource {
  public:
   using ArraySource::ArraySource;
+  void for_each_entry(const EntryAction& action) override = 0;
+  void for_each_entry_in(Range rows, const EntryAction& action) override;
   void fill_box(const Box& box, MutableView out) final;
 
  protected:

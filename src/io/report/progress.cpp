@@ -23,18 +23,21 @@ void say(const std::string& line) {
   static_cast<void>(std::fflush(stdout));
 }
 
-LoadingNotice::LoadingNotice()
-    : ticker_([this, is_first = true](double /*waited*/) mutable {
+LoadingNotice::LoadingNotice(Say tell)
+    : ticker_([this, tell = std::move(tell), is_first = true](double /*waited*/) mutable {
         if (!std::exchange(is_first, false))
-          say(fmt::format("still loading after {}", format_duration(clock_.seconds())));
+          tell(fmt::format("still loading after {}", format_duration(clock_.seconds())));
         return interval_after(clock_.seconds(), 2);
       }) {}
 
+bool ProgressLine::is_due() const {
+  const double now = clock_.seconds();
+  return now - last_time_ >= interval_after(now, last_time_ == 0 ? 0.25 : 1);
+}
+
 void ProgressLine::update(const RunState& state, std::optional<double> steps_left) {
   const double now = clock_.seconds();
-  if (now - last_time_ < interval_after(now, last_time_ == 0 ? 0.25 : 1) || state.history.empty() ||
-      state.done.steps == last_step_)
-    return;
+  if (!is_due() || state.history.empty() || state.done.steps == last_step_) return;
   const double speed = static_cast<double>(state.done.steps - last_step_) / (now - last_time_);
   last_time_ = now;
   last_step_ = state.done.steps;
@@ -50,7 +53,7 @@ void ProgressLine::update(const RunState& state, std::optional<double> steps_lef
   line += fmt::format(" {:>9.0f} steps/s", speed);
   if (speed > 0 && steps_left)
     line += fmt::format("  about {} left", format_duration(*steps_left / speed));
-  say(line);
+  tell_(line);
 }
 
 }  // namespace psgd

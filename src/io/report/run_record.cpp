@@ -1,8 +1,17 @@
 #include "report/run_record.hpp"
 
-#include "report/progress.hpp"
-
 namespace psgd {
+
+Payload RunRecord::whole_x() const {
+  if (!stored_slice) return x;
+  Vector all;
+  for (std::size_t index = 0; index < shape.front(); ++index) {
+    const Vector own = stored_slice(index);
+    if (index == 0) all = Vector::uninitialized(own.precision(), element_count(shape));
+    copy(own, all[{index * own.size(), (index + 1) * own.size()}]);
+  }
+  return Payload(std::move(all));
+}
 
 Summary read_status(const RunFolder& folder) {
   const bool is_live = folder.is_live();
@@ -19,7 +28,7 @@ Summary read_status(const RunFolder& folder) {
   return *summary;
 }
 
-RunRecord read_record(RunFolder& folder) {
+RunRecord read_record(RunFolder& folder, const Say& tell) {
   RunRecord record{.name = folder.path().string(), .summary = read_status(folder)};
   if (record.summary.contains("stop_reason") && record.summary.value("has_result", true)) {
     StoredResult result = read_result(folder.result(), record.summary.contains("pilot"));
@@ -29,7 +38,7 @@ RunRecord read_record(RunFolder& folder) {
     record.job = result.job;
     record.shape = result.x.shape;
     record.x = Payload(std::move(result.x.values));
-  } else if (auto checkpoint = folder.read_newest_checkpoint(say)) {
+  } else if (auto checkpoint = folder.read_newest_checkpoint(tell)) {
     record.history = std::move(checkpoint->state.history);
     record.job = checkpoint->job;
     record.x = Payload(std::move(checkpoint->state.x));

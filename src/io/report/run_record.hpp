@@ -3,6 +3,7 @@
 #include <string>
 
 #include "numerics/payload.hpp"
+#include "report/progress.hpp"
 #include "report/summary.hpp"
 #include "storage/run_folder.hpp"
 
@@ -26,6 +27,9 @@ struct RunRecord {  // NOLINT(bugprone-exception-escape): a JSON value allocates
                         : Vector::copy_of(x.values[{index * size, (index + 1) * size}]);
   }
 
+  /// With the stored slices, if it has such.
+  [[nodiscard]] Payload whole_x() const;
+
   /// Null if there is no such array among the attachments.
   [[nodiscard]] const Array* attached(const std::string& array) const {
     const auto found = attachments.arrays.find(array);
@@ -38,6 +42,6 @@ struct RunRecord {  // NOLINT(bugprone-exception-escape): a JSON value allocates
 Summary read_status(const RunFolder& folder);
 
 /// From the result, or from the checkpoint of a run that is live or was killed.
-RunRecord read_record(RunFolder& folder);
+RunRecord read_record(RunFolder& folder, const Say& tell = say);
 
 }  // namespace psgd

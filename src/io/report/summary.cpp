@@ -77,8 +77,10 @@ std::string course_of(const Summary& summary) {
       {"workers_lost", "for want of workers"}};
   if (finished.contains(reason)) return fmt::format("finished {} {}", length, finished.at(reason));
   if (interrupted.contains(reason))
-    return fmt::format("stopped early {} {}; the same command goes on from its checkpoint",
-                       interrupted.at(reason), length);
+    return fmt::format("stopped early {} {}{}", interrupted.at(reason), length,
+                       summary.value("has_checkpoint", true)
+                           ? "; the same command goes on from its checkpoint"
+                           : "");
   if (summary.contains("failure"))
     return fmt::format("failed {}: {}", length, summary.value("failure", ""));
   if (summary.value("live", false)) return "is running, " + length;

@@ -16,6 +16,8 @@ class RowSink {
   virtual ~RowSink() = default;
   virtual void add(const Row& row) = 0;
   virtual void clear() = 0;
+  /// Whether a row may list only those of its features that are not zero.
+  [[nodiscard]] virtual bool takes_indices() const = 0;
 };
 
 /// Which records of a table a shard has read, in the order in which it read them.

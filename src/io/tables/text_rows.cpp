@@ -116,7 +116,7 @@ void RecordNumbers::for_each(const std::function<void(std::uint64_t)>& action) c
 
 std::unique_ptr<RowSource> open_table(const Source& source, const TableHints& hints) {
   if (format_of(source) == Format::text) return std::make_unique<TextRows>(source, hints);
-  return open_array_rows(open_array(source), nullptr, hints);
+  return open_array_rows(open_cells(source), nullptr, hints);
 }
 
 }  // namespace psgd

@@ -1,1 +1,1 @@
-psgd_module(kind USES psgd_problem psgd_report)
+psgd_module(kind USES psgd_problem psgd_report HIDES psgd_arrays)

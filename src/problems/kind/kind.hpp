@@ -12,8 +12,15 @@ namespace psgd {
 struct Prediction {
   Source input;
   bool with_probabilities = false;
-  /// Takes the cells of one line.
-  std::function<void(const std::vector<std::string>&)> take;
+  /// Takes the names of the label, if there is one, and of the numbers.
+  std::function<void(const std::vector<std::string>&)> take_heading;
+
+  /// For a row that cannot be predicted it has neither a label nor numbers.
+  struct Line {
+    const std::string* label = nullptr;
+    std::span<const double> numbers;
+  };
+  std::function<void(const Line&)> take;
 };
 
 class ArraySource;

@@ -1,1 +1,1 @@
-psgd_module(linear USES psgd_kind HIDES psgd_arrays)
+psgd_module(linear USES psgd_kind HIDES psgd_arrays psgd_function)

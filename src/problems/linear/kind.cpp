@@ -4,6 +4,7 @@
 
 #include "arrays/formats.hpp"
 #include "base/text.hpp"
+#include "function/kind.hpp"
 #include "linear/linear.hpp"
 #include "linear/own_rows.hpp"
 
@@ -15,7 +16,7 @@ std::vector<Option> linear_options() {
   using namespace limits;
   // clang-format off
   return {
-    {"problem.matrix", file, {}, any, "(required)", "The matrix, dense or sparse."},
+    {"problem.matrix", file | function, {}, any, "(required)", "The matrix, dense or sparse; from Python also a `LinearOperator`."},
     {"problem.rhs", file, {}, any, "(required without `[simulate]`)", "The right-hand side, as a row or a column."},
     {"problem.block", integer, {}, dimension, "1", "Rows an equation."},
     {"problem.shape", integer | list, {}, dimension, "(a vector)", "The unknown as an image, `[rows, columns]`, for a prior and for pictures."},
@@ -66,12 +67,12 @@ Defaults defaults_for(const Description& description, double entries, std::size_
 }
 
 /// Rows × columns.
-Shape shape_of_matrix(const ArraySource& matrix) {
-  Shape shape = matrix.shape;
+Shape shape_of_matrix(const std::string& label, const Shape& given) {
+  Shape shape = given;
   shape.resize(std::max<std::size_t>(2, shape.size()), 1);
   if (shape.size() != 2 || element_count(shape) == 0) {
-    throw input_error("{}: has the shape {}, but a matrix needs rows and columns", matrix.label,
-                      format_shape(matrix.shape));
+    throw input_error("{}: has the shape {}, but a matrix needs rows and columns", label,
+                      format_shape(given));
   }
   return shape;
 }
@@ -93,9 +94,19 @@ Description describe(const LinearOptions& options, const Shape& matrix) {
 
 std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   const LinearOptions options(choices);
+  if (const Functions* functions = options.matrix.functions()) {
+    for (const char* key : {"problem.block", "problem.order"}) {
+      if (choices.job.given(key))
+        throw options.error_at(
+            key, "an operator takes x as it is, and all its rows at once; remove this key");
+    }
+    const Shape shape = shape_of_matrix(options.matrix.label(), functions->matrix);
+    return load_operator(options.matrix, options.rhs, describe(options, shape), choices.job,
+                         collective);
+  }
   const Share share = collective.share;
   const auto matrix = open_array(options.matrix);
-  const Shape shape = shape_of_matrix(*matrix);
+  const Shape shape = shape_of_matrix(matrix->label, matrix->shape);
   const auto workers = static_cast<double>(share.count);
   const double entries = matrix->stored_entries().value_or(claimed_count(shape));
   const bool sparse = entries < claimed_count(shape) / 2;
@@ -126,6 +137,11 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   return draft;
 }
 
+std::vector<InputPart> parts_read(const Job& job, const std::string& key) {
+  const Source source = *job.source(key);
+  return source.functions() != nullptr ? signature_of_operator(source) : std::vector<InputPart>{};
+}
+
 }  // namespace
 
 Kind linear_kind() {
@@ -133,7 +149,8 @@ Kind linear_kind() {
           .options = linear_options(),
           .defaults = "double precision.",
           .estimates_noise = true,
-          .load = load};
+          .load = load,
+          .parts_read = parts_read};
 }
 
 }  // namespace psgd

@@ -212,8 +212,7 @@ std::vector<Option> network_options() {
 }
 
 NetworkOptions::NetworkOptions(Choices& choices)
-    : KindOptions(choices,
-                  way_of(choices.job) <= Training::logistic ? Precision::f64 : Precision::f32) {
+    : KindOptions(choices, psgd::is_exact(way_of(choices.job)) ? Precision::f64 : Precision::f32) {
   const Job& job = choices.job;
   job.require("problem.task", R"("classify" or "regress")");
   classifies = job.text("problem.task") == "classify";
@@ -221,7 +220,8 @@ NetworkOptions::NetworkOptions(Choices& choices)
   target = read_columns(job, "problem.target", training);
   features = read_columns(job, "problem.features", training);
   ignore = read_columns(job, "problem.ignore", training);
-  categories = read_columns(job, "problem.categories", training);
+  categories = {"problem.categories", job.list("problem.categories"),
+                job.given("problem.categories")};
   fills = *job.flag("problem.fill");
   hints = read_hints(job, {&target, &features, &ignore, &categories});
 

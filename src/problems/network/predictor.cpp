@@ -69,19 +69,19 @@ class Predictor final : public RowSink {
   }
 
   void add(const Row& row) override {
-    if (row.is_blank || (row.lacks_feature && !fills_))
-      return wanted_.take(std::vector<std::string>(heading().size()));
-    const std::vector<double> outputs =
+    if (row.is_blank || (row.lacks_feature && !fills_)) return wanted_.take({});
+    std::vector<double> outputs =
         to_doubles(layers_.finish_batch(view_of(x_), view_of(first_layer(row))));
-    std::vector<std::string> cells;
-    if (!classes_.empty()) cells.push_back(classes_[decide(outputs, by_magnitude_)]);
-    for (std::size_t k = 0; k < outputs.size() && (classes_.empty() || wanted_.with_probabilities);
-         ++k)
-      cells.push_back(fmt::format("{:.12g}", outputs[k] * scale_[k] + offset_[k]));
-    wanted_.take(cells);
+    const std::string* label =
+        classes_.empty() ? nullptr : &classes_[decide(outputs, by_magnitude_)];
+    if (label != nullptr && !wanted_.with_probabilities) outputs.clear();
+    for (std::size_t k = 0; k < outputs.size(); ++k)
+      outputs[k] = outputs[k] * scale_[k] + offset_[k];
+    wanted_.take({label, outputs});
   }
 
   void clear() override {}  // a collective of one reads in order
+  [[nodiscard]] bool takes_indices() const override { return encoding_.features.empty(); }
 
   /// Of the cells that have no input of their own.
   [[nodiscard]] std::vector<std::string> notes() const {
@@ -176,7 +176,7 @@ std::vector<std::string> predict(const Job& job, const Attachments& model,
   hints.names = predictor.columns.feature_names;
   const auto table = open_table(wanted.input, hints);
   const ColumnChoice choice = match_columns(predictor.columns, *table, false);
-  wanted.take(predictor.heading());
+  wanted.take_heading(predictor.heading());
   run_local_collective(1,
                        [&](Collective& collective) { table->read(choice, collective, predictor); });
   std::vector<std::string> notes = predictor.notes();

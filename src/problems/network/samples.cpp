@@ -78,6 +78,8 @@ class Collector final : public RowSink {
     append_dense(samples_.targets);
   }
 
+  [[nodiscard]] bool takes_indices() const override { return samples_.inputs.rows.is_sparse(); }
+
   void clear() override {
     is_dropped_.clear();
     samples_.inputs.rows.keep_first(first_row_);
@@ -140,8 +142,8 @@ struct OpenedRows {
 
 OpenedRows open_rows(const RowFiles& files, const TableHints& hints) {
   if (!files.targets) return {open_table(files.inputs, hints)};
-  auto inputs = open_array(files.inputs);
-  auto targets = open_array(*files.targets);
+  auto inputs = open_cells(files.inputs);
+  auto targets = open_cells(*files.targets);
   const std::size_t width = inputs->shape.empty() || inputs->shape[0] == 0
                                 ? 0
                                 : element_count(inputs->shape) / inputs->shape[0];

@@ -26,7 +26,7 @@ PluginOptions::PluginOptions(Choices& choices)
                   .front()) {
   for (const auto& [key, value] : choices.job.values()) {
     if (!is_inside(key, own_table)) continue;
-    if (value.array) throw error_at(key, "a plugin takes numbers, text and files, but no array");
+    if (value.input) throw error_at(key, "a plugin takes numbers, text and files, but no array");
     own[key.substr(own_table.size() + 1)] = value;
   }
 }

@@ -5,11 +5,10 @@
 
 #include "numerics/array.hpp"
 #include "numerics/kernels.hpp"
+#include "problem/differences.hpp"
 
 namespace psgd {
 namespace {
-
-constexpr std::size_t most_differences = 1000;
 
 class PluginEvaluator final : public Evaluator {
  public:
@@ -33,7 +32,7 @@ class PluginEvaluator final : public Evaluator {
         library_.add_adjoint != nullptr
             ? library_.call(library_.add_adjoint, shard.id(i), point, w.data(),
                             gradient_.as<double>().data())
-            : differentiate(i, region, [&](std::size_t k, const std::vector<double>& column) {
+            : differentiate(i, region, [&](std::size_t k, std::span<const double> column) {
                 gradient_.as<double>()[k] = dot(view_of(column), view_of(w));
               });
     if (!evaluated) return false;
@@ -58,7 +57,7 @@ class PluginEvaluator final : public Evaluator {
     require_memory(8 * claimed_count({values, unknowns}), library_.label);
     std::vector<double> columns;
     own_copy(i, x);
-    if (!differentiate(i, region, [&](std::size_t /*k*/, const std::vector<double>& column) {
+    if (!differentiate(i, region, [&](std::size_t /*k*/, std::span<const double> column) {
           columns.insert(columns.end(), column.begin(), column.end());
         }))
       return false;
@@ -84,67 +83,17 @@ class PluginEvaluator final : public Evaluator {
   bool differentiate(std::size_t i, const Region& region, Take&& take) {
     centre_.resize(shard.values_in(i));
     if (!forward(i, point_, centre_)) return false;
+    if (!std::isfinite(squared_norm(view_of(centre_)))) throw NotFinite{i};
+    Differences differences(shard.description, point_.as<double>(), centre_,
+                            [&](std::span<double> out) { return forward(i, point_, out); });
     for (const Range& range : region) {
       for (std::size_t k = range.begin; k < range.end; ++k) {
-        if (!find_column(i, k)) return false;
-        take(k, above_);
+        const std::span column = differences.column(k);
+        if (column.empty()) return false;
+        take(k, column);
       }
     }
     return true;
-  }
-
-  /// Leaves it in `above_`. The width follows the unknown's size, and grows while rounding would
-  /// drown the difference, as it does for an unknown near zero. It shrinks while the model bends
-  /// within it, as it does for a date.
-  bool find_column(std::size_t i, std::size_t k) {
-    const Bounds bounds = shard.description.bounds_of(k);
-    const double own = point_.as<double>()[k];
-    const double widest = 1e-4 * std::max(1.0, std::abs(own));
-    double width = own != 0 ? 6e-6 * std::abs(own) : 1e-12;
-    for (bool may_grow = true;;) {
-      const auto high = sample(i, k, std::min(own + width, bounds.upper), above_);
-      const auto low = sample(i, k, std::max(own - width, bounds.lower), below_);
-      if (!high || !low || (*high == *low && bounds.lower < bounds.upper && width > 1e-300))
-        return false;
-      const bool is_central = *high == own + width && *low == own - width;
-      if (is_central && width > 1e-12 * std::abs(own) && own != 0 && bends()) {
-        width /= 30;
-        may_grow = false;
-        continue;
-      }
-      subtract(view_of(above_), view_of(below_), view_of(above_));
-      const double change = squared_norm(view_of(above_));
-      if (may_grow && change < 1e-16 * squared_norm(view_of(below_)) && 100 * width <= widest) {
-        width *= 100;
-        continue;
-      }
-      scale(view_of(above_), *high > *low ? 1 / (*high - *low) : 0);
-      return true;
-    }
-  }
-
-  /// Whether the second difference is over 1% of the first, and beyond a model's own rounding.
-  [[nodiscard]] bool bends() const {
-    double second = 0;
-    for (std::size_t v = 0; v < centre_.size(); ++v)
-      second += std::pow(above_[v] + below_[v] - 2 * centre_[v], 2);
-    return second > 1e-4 * squared_distance(view_of(above_), view_of(below_)) +
-                        1e-10 * squared_norm(view_of(centre_));
-  }
-
-  /// F_i with unknown k at `place`, or unmoved where the model fails there. Returns where it was.
-  std::optional<double> sample(std::size_t i, std::size_t k, double place,
-                               std::vector<double>& out) {
-    double& unknown = point_.as<double>()[k];
-    const double own = unknown;
-    out.resize(shard.values_in(i));
-    unknown = place;
-    const bool is_sound = forward(i, point_, out) && std::isfinite(squared_norm(view_of(out)));
-    unknown = own;
-    if (is_sound) return place;
-    if (!forward(i, point_, out)) return std::nullopt;
-    if (!std::isfinite(squared_norm(view_of(out)))) throw NotFinite{i};
-    return own;
   }
 
   const PluginShard& own_;
@@ -152,8 +101,6 @@ class PluginEvaluator final : public Evaluator {
   Vector point_;
   Vector gradient_;
   std::vector<double> centre_;
-  std::vector<double> above_;
-  std::vector<double> below_;
 };
 
 }  // namespace
@@ -191,11 +138,11 @@ void PluginShard::read_equation(std::size_t i, bool with_data) {
         share_.index + 1, library->label, id(i));
   }
   if (const std::size_t unknowns = region_size(exact_region(i));
-      library->add_adjoint == nullptr && unknowns > most_differences) {
+      library->add_adjoint == nullptr && unknowns > Differences::most_unknowns) {
     throw library->refusal(
         fmt::format("it has no adjoint (psgd_add_adjoint), and equation {} depends on {} "
                     "unknowns, more than the {} that finite differences serve",
-                    id(i), unknowns, most_differences));
+                    id(i), unknowns, Differences::most_unknowns));
   }
 }
 

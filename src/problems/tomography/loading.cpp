@@ -19,7 +19,7 @@ namespace {
 
 /// The first file of a folder or pattern whose number leaps.
 std::optional<std::string> gap_in_numbers(const Source& source) {
-  if (source.array) return std::nullopt;
+  if (source.input) return std::nullopt;
   const std::vector<std::filesystem::path> files = source.files();
   std::vector<double> steps;
   for (double last = 0; const auto& file : files) {

@@ -1,4 +1,4 @@
-#include "solve/unknowns.hpp"
+#include "kind/unknowns.hpp"
 
 #include <cmath>
 

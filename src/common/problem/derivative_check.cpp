@@ -1,4 +1,4 @@
-#include "solve/derivative_check.hpp"
+#include "problem/derivative_check.hpp"
 
 #include <cmath>
 
@@ -8,24 +8,6 @@
 
 namespace psgd {
 namespace {
-
-/// Near the start, but off it: at a start of zeros many a wrong derivative is right.
-Vector probe_point(const Problem& problem) {
-  Vector x = problem.start();
-  const double typical = root_mean_square(x);
-  const Vector noise = random_vector(Precision::f64, x.size(), 1);
-  const Bounds bounds = problem.description().bounds;
-  for (std::size_t k = 0; k < x.size(); ++k) {
-    double& value = x.as<double>()[k];
-    const double move = 0.03 *
-                        (value != 0    ? std::abs(value)
-                         : typical > 0 ? typical
-                                       : 1) *
-                        noise.as<double>()[k];
-    value += value + move < bounds.lower || value + move > bounds.upper ? -move : move;
-  }
-  return x;
-}
 
 class EquationProbe {
  public:
@@ -91,6 +73,14 @@ class EquationProbe {
     return part.begin;
   }
 
+  [[nodiscard]] std::string fault_at(std::size_t entry) const {
+    const Comparison found = compare({entry, entry + 1});
+    return fmt::format(
+        "for equation {}, entry {} (both from 0) of the adjoint is {:.6g}, but finite differences "
+        "give {:.6g}",
+        evaluator_.shard.id(i_), entry, found.by_adjoint, found.by_differences);
+  }
+
   /// ‖F(z) − F(x) − F'(x)(z − x)‖ / ‖F(z) − F(x)‖, where z is one projective step from x.
   [[nodiscard]] double cone_ratio(double max_step) const {
     Stepper stepper({.max_step = max_step}, {}, Random(0, Purpose::theta), 0);
@@ -120,6 +110,31 @@ class EquationProbe {
 
 }  // namespace
 
+Vector probe_point(const Problem& problem) {
+  Vector x = converted(problem.start(), Precision::f64);
+  const double typical = root_mean_square(x);
+  const Vector noise = random_vector(Precision::f64, x.size(), 1);
+  for (std::size_t k = 0; k < x.size(); ++k) {
+    double& value = x.as<double>()[k];
+    const double move = 0.03 *
+                        (value != 0    ? std::abs(value)
+                         : typical > 0 ? typical
+                                       : 1) *
+                        noise.as<double>()[k];
+    const Bounds bounds = problem.description().bounds_of(k);
+    value += value + move < bounds.lower || value + move > bounds.upper ? -move : move;
+    value = std::clamp(value, bounds.lower, bounds.upper);
+  }
+  return x;
+}
+
+std::optional<std::string> adjoint_fault(Evaluator& evaluator, std::size_t i, const Vector& x,
+                                         double tolerance) {
+  const EquationProbe probe(evaluator, i, x);
+  if (!probe.is_evaluable || probe.compare({0, x.size()}).error <= tolerance) return std::nullopt;
+  return probe.fault_at(probe.worst_entry());
+}
+
 DerivativeCheck check_derivatives(const Problem& problem) {
   constexpr std::size_t closely = 8;  // equations on which the costly estimates are made too
   constexpr double seconds = 2;
@@ -144,12 +159,8 @@ DerivativeCheck check_derivatives(const Problem& problem) {
                                   : Random(0, Purpose::probe).index(k, x.size());
     const auto found = probe.compare({entry, entry + 1});
     check.entry_error = std::max(check.entry_error, found.error);
-    if (std::max(error, found.error) > DerivativeCheck::tolerance) {
-      check.fault = fmt::format(
-          "for equation {}, entry {} (both from 0) of the adjoint is {:.6g}, but finite "
-          "differences give {:.6g}",
-          shard.id(i), entry, found.by_adjoint, found.by_differences);
-    }
+    if (std::max(error, found.error) > DerivativeCheck::tolerance)
+      check.fault = probe.fault_at(entry);
     check.norm = std::max(check.norm, std::sqrt(equation_norm_square(*evaluator, i, x)));
     check.eta = std::max(check.eta, probe.cone_ratio(problem.defaults.max_step.value_or(HUGE_VAL)));
   }

@@ -22,6 +22,13 @@ struct DerivativeCheck {
   static constexpr double tolerance = 1e-5;
 };
 
+/// Near the start, but off it: at a start of zeros many a wrong derivative is right.
+Vector probe_point(const Problem& problem);
+
+/// The worst entry of one equation's adjoint, if the relative error at x is above `tolerance`.
+std::optional<std::string> adjoint_fault(Evaluator& evaluator, std::size_t i, const Vector& x,
+                                         double tolerance);
+
 /// The problem must be in double precision.
 DerivativeCheck check_derivatives(const Problem& problem);
 

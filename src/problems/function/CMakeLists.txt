@@ -1,0 +1,1 @@
+psgd_module(function USES psgd_kind HIDES psgd_arrays)
