@@ -4,6 +4,7 @@ project(psgd_mpi VERSION 0.2.0 LANGUAGES C CXX
 
 option(PSGD_WERROR "Treat warnings as errors" OFF)
 option(PSGD_TESTS "Build the tests and benchmarks" OFF)
+option(PSGD_PYTHON "Build the Python package" ON)
 option(PSGD_FUZZ "Build the libFuzzer target; needs Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,6 +19,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # With aligned loops, a kernel's speed does not move by 5% with unrelated code around it.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-falign-loops=32>")
 
+# The program and the Python module share their object code, and so their results to the last bit.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
@@ -28,6 +34,9 @@ foreach(module ${modules})
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(examples)
+if(PSGD_PYTHON)
+  add_subdirectory(python bindings)
+endif()
 include(cmake/Install.cmake)
 
 if(PSGD_TESTS)

@@ -24,16 +24,22 @@ dependencies:
   - libzip
   - nlohmann_json
   - onednn
+  - pybind11
+  - python >=3.11
+  - numpy
+  - pip
+  - scikit-build-core
   - tomlplusplus
   - xxhash
   - zlib
   # For the tests.
   - gtest
-  - python >=3.11
   - h5py
   - hdf5storage
+  - mpi4py
   - pandas
   - pillow
   - pytest
+  - scikit-learn
   - scipy
   - tifffile

@@ -21,6 +21,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "openmpi-bin, libeigen3-dev, bitshuffle, hdf5-filter-plugin, hdf5-filter-plugin-blosc-serial")
+  "openmpi-bin, libeigen3-dev, bitshuffle, hdf5-filter-plugin, hdf5-filter-plugin-blosc-serial${python_depends}")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, make")
 include(CPack)

@@ -6,18 +6,25 @@ build_packages=(
   g++ gfortran make cmake ninja-build pkg-config openmpi-bin libopenmpi-dev libhdf5-dev
   libboost-serialization-dev libeigen3-dev libcli11-dev libdnnl-dev libfast-float-dev libfmt-dev
   libhwy-dev libmatio-dev libpng-dev libtiff-dev libtomlplusplus-dev
-  libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+  libxxhash-dev libzip-dev nlohmann-json3-dev zlib1g-dev pybind11-dev python3-dev python3-numpy
   bitshuffle hdf5-filter-plugin hdf5-filter-plugin-blosc-serial # HDF5 filters; the first has LZF too
 )
 # shellcheck disable=SC2034
 test_packages=(
   libgtest-dev dataset-fashion-mnist chromium git dpkg-dev file iproute2 python3-h5py python3-pil
   python3-hdf5storage python3-pandas python3-pytest python3-scipy python3-tifffile
+  python3-mpi4py python3-sklearn python3-venv
+
 )
 
 # An active environment from environment.yml brings its own libraries.
 in_conda_environment() {
   [[ -n ${CONDA_PREFIX:-} && -e $CONDA_PREFIX/include/hwy/highway.h && -e $CONDA_PREFIX/include/mpi.h ]]
+}
+
+# The interpreter that those packages serve, whichever comes first on the PATH.
+packaged_python() {
+  if ! in_conda_environment && [[ -x /usr/bin/python3 ]]; then echo /usr/bin/python3; else command -v python3; fi
 }
 
 install_packages() {
