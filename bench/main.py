@@ -36,6 +36,7 @@ BENCHMARKS = {
     "least-squares": systems.least_squares,
     "gallery": gallery.gallery,
     "pictures": pictures.pictures,
+    "python": systems.python,
     "checkpoints": systems.checkpoints,
     "growth": systems.growth,
     "kernels": systems.kernels,

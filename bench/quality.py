@@ -7,7 +7,7 @@ import tomllib
 from harness import BIN, ROOT, Job, Table, duration, result_array, solve, write_job
 from pathlib import Path
 from scenes import UNSEEN
-from synthetic import aligned_problem, with_noise
+from synthetic import Array, aligned_problem, with_noise
 
 COMPARED = (
     "scan of a horse, 20 views, 1%",
@@ -43,18 +43,41 @@ def methods() -> Table:
 PRIORS = {name: {"prior.kind": name} for name in ("none", "tv", "relu", "unet")}
 
 
+def save_strip(name: str, images: list[Array], white: float) -> None:
+    strip = np.hstack(images).repeat(2, 0).repeat(2, 1) / white
+    skimage.io.imsave(ROOT / f"build/{name}.png", (255 * strip.clip(0, 1)).astype("u1"))
+
+
+def draw_defaults() -> None:
+    """The picture of the README."""
+    subprocess.run(
+        [BIN / "psgd_mpi", "preview", write_job(shipped("scan.toml")), "-o", "fbp.tif"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    images = []
+    for job, before in (("scan", Path("fbp.tif")), ("deblur", ROOT / "data/blurred.png")):
+        solve(shipped(f"{job}.toml"))
+        pair = [skimage.io.imread(before).squeeze(), result_array("x").squeeze()]
+        margin = (len(pair[1]) - 128) // 2
+        images += [
+            own[margin : margin + 128, margin : margin + 128] / pair[1].max() for own in pair
+        ]
+    save_strip("defaults", images, 0.55)
+
+
 def draw_priors() -> None:
     """The picture of docs/priors.md."""
     images = []
     for keys in PRIORS.values():
         solve({**shipped("phantom.toml"), **keys})
         images.append(result_array("x"))
-    strip = np.hstack(images).repeat(2, 0).repeat(2, 1) / 0.6
-    skimage.io.imsave(ROOT / "build/priors.png", (255 * strip.clip(0, 1)).astype("u1"))
+    save_strip("priors", images, 0.6)
 
 
 def priors() -> Table:
     """On scenes of the gallery's unseen half."""
+    draw_defaults()
     draw_priors()
     unet = PRIORS["unet"]
     yield ["PSNR in dB, and time", *(f"`{name}`" for name in PRIORS), "`unet` in a subspace"]

@@ -6,13 +6,17 @@ import scipy.sparse.linalg
 import subprocess
 import synthetic_gas
 from bisect import bisect_left
+from functools import partial
 from gallery import measured_system
 from harness import (
     AGAINST_PEER,
     BIN,
+    CORES,
+    DATA,
     ROOT,
     Job,
     Table,
+    duration,
     faster,
     peak_memory,
     result_array,
@@ -20,6 +24,7 @@ from harness import (
     solve,
     timed,
 )
+from package import called
 from pathlib import Path
 from synthetic import Array, relative_error, with_noise
 from typing import Any
@@ -172,3 +177,25 @@ def kernels() -> Table:
     limits = {unit: float(rate) for name, rate, unit in rows if name.startswith("limit")}
     for name, rate, unit in rows:
         yield [name, f"{rate} {unit}", f"{float(rate) / limits[unit]:.0%}"]
+
+
+def python() -> Table:
+    yield AGAINST_PEER
+    names, digits, their_digits, ours, peer = zip(*called("fits", str(DATA / "nist")), strict=True)
+    yield faster(f"NIST's {len(names)} fits, no derivative; `curve_fit`", sum(ours), sum(peer))
+    ranked = sorted(zip(ours, peer, names, strict=True), key=lambda row: row[1] / row[0])
+    for rank, place in (("best", -1), ("median", len(names) // 2), ("worst", 0)):
+        yield faster(f"the {rank} of them, {ranked[place][2]}", *ranked[place][:2])
+    yield ["the fewest digits", f"{min(digits):.1f}", f"{min(their_digits):.1f}", ""]
+    yield faster("`lstsq` of 100 × 10; NumPy's", *called("small_system"))
+    both_cores = ("taskset", "-c", ",".join(map(str, CORES)), "mpirun", "--bind-to", "none", "-n")
+    many, two = (
+        timed(partial(called, "sleeping_fit", launcher=(*both_cores, n))) for n in ("16", "2")
+    )
+    yield faster("a script that fits 600 points of 2 ms: 16 ranks; 2", many, two)
+    yield [
+        "the longest wait for Ctrl-C, in six large runs",
+        duration(called("longest_wait_for_ctrl_c")),
+        "",
+        "",
+    ]

@@ -27,6 +27,8 @@ packaged_python() {
   if ! in_conda_environment && [[ -x /usr/bin/python3 ]]; then echo /usr/bin/python3; else command -v python3; fi
 }
 
+python_release() { "$(packaged_python)" -c 'import sys; print("%d.%d" % sys.version_info[:2])'; }
+
 install_packages() {
   if in_conda_environment; then return; fi
   if ! command -v apt-get >/dev/null; then
@@ -48,6 +50,19 @@ install_packages() {
     echo "Ask for them, or use environment.yml, which needs no root (docs/install.md)." >&2
     exit 1
   fi
+}
+
+# Fills a folder with packages from conda-forge, and anew when their list changes.
+provide() {
+  local folder=$1
+  shift
+  [[ -f $folder/wanted && $(<"$folder/wanted") == "$*" ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "These come from conda-forge, so install micromamba first: $*" >&2
+    exit 1
+  fi
+  micromamba create -q -y -p "$(realpath -m "$folder")" -c conda-forge "$@"
+  echo "$*" >"$folder/wanted"
 }
 
 # Open MPI refuses root, and more ranks than cores, unless it is told.

@@ -1,5 +1,9 @@
 """Large, ill-posed systems of equations: least squares, fits, scans, deblurring and networks."""
 
+# First, since a conda environment's C++ library must be loaded before the system's older one.
+import numpy  # noqa: F401
+
+# isort: split
 from ._cluster import is_server
 from ._core import version as __version__
 from ._errors import DoubtfulWarning, SolverError, SolverWarning

@@ -46,7 +46,7 @@ def add_keys(keys: dict[str, object], key: str, value: Any) -> None:
         keys[key] = data_of(value, key)
     elif (scalar := _scalar_of(value)) is not None:
         keys[key] = scalar
-    elif isinstance(value, Mapping):
+    elif isinstance(value, Mapping) and not hasattr(value, "tocsr"):
         for name, item in value.items():
             add_keys(keys, f"{key}.{name}" if key else str(name), item)
     elif isinstance(value, Model):
@@ -135,7 +135,10 @@ def column_of(name: str, values: Any) -> Column:
         if isinstance(values.dtype, np.dtype):
             return Column(name, np.asarray(values))
         return Column(name, values.to_numpy(float, na_value=np.nan))
-    if is_series:
+    if values.dtype.kind in "Mm" and not is_categorical:
+        times = np.asarray(values, f"{values.dtype.kind}8[us]")
+        return Column(name, (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s"))
+    if is_series and values.dtype != object:
         codes, distinct = values.factorize()
     else:
         places: dict[Any, int] = {}

@@ -50,6 +50,15 @@ def test_the_commands_of_the_readme(lab):
     )
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples(lab, page, ranks):
+    (lab / "data").symlink_to(ROOT / "data")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    text = lab.call_script("".join(blocks), ranks=ranks)
+    assert re.search("solved|approximate", text) and "Warning" not in text, text
+
+
 def test_the_job_reference_is_current(lab):
     assert lab.call("reference") == (ROOT / "docs/reference.md").read_text(), (
         "run: build/bin/psgd_mpi reference > docs/reference.md"

@@ -1,4 +1,4 @@
-"""An installed psgd_mpi, far from the checkout, runs the main job and the tutorial."""
+"""An installed psgd_mpi, far from the checkout, runs the main job, the tutorial and Python."""
 
 import numpy as np
 import os
@@ -6,11 +6,31 @@ import pytest
 import re
 import shutil
 import subprocess
-from lab import BUILD, ROOT, Result, digits_problem, need
+import sys
+from lab import BUILD, ROOT, TOOLS_PYTHON, Result, digits_problem, need
+
+SCAN_AND_NETWORK = """
+import numpy as np, pandas as pd, psgd, sys
+from synthetic import ellipse_image, ellipse_sinogram, relative_error, with_noise
+assert psgd.__file__.startswith(sys.argv[1]), psgd.__file__
+degrees = np.arange(180.0)
+scan = psgd.reconstruct(with_noise(ellipse_sinogram(128, degrees), 0.01, 0), angles=degrees)
+assert relative_error(scan.x, ellipse_image(128)) < 0.1
+plants = pd.read_csv(sys.argv[2])
+X, y = plants.drop(columns="height_cm"), plants["height_cm"]
+assert psgd.Regressor([32]).fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
+"""
 
 
 def shell(script, folder, **variables):
-    subprocess.run(["bash", "-ec", script], cwd=folder, env={**os.environ, **variables}, check=True)
+    environment = {**os.environ, "PYTHONPATH": "", **variables}
+    subprocess.run(["bash", "-ec", script], cwd=folder, env=environment, check=True)
+
+
+def try_python(lab, python, packages, launcher=""):
+    shutil.copy(ROOT / "examples/synthetic.py", lab.folder)
+    (lab / "use.py").write_text(SCAN_AND_NETWORK)
+    shell(f"{launcher} {python} use.py {packages} {ROOT}/data/plants.csv", lab.folder)
 
 
 def from_package(lab):
@@ -24,18 +44,25 @@ def from_package(lab):
     needs = subprocess.check_output(
         "dpkg-deb -f psgd-mpi_*.deb Depends", shell=True, cwd=lab.folder
     )
-    assert b"openmpi-bin" in needs and b"libhdf5" in needs
+    assert b"openmpi-bin" in needs and b"libhdf5" in needs and b"python3-numpy" in needs
+    packages = lab / "root/usr/lib/python3/dist-packages"
+    try_python(lab, f"env PYTHONPATH={packages} {sys.executable}", packages)
     return lab / "root/usr"
 
 
 def from_clone(lab):
-    # Without optimisation the second build takes half the time.
+    """One build, from a git URL, serves pip and CMake. Without optimisation it takes half the time."""
+    need(TOOLS_PYTHON.exists(), "scikit-build-core, which scripts/test installs")
     shell(
-        f"git clone -q file://{ROOT} clone && cd clone"
-        " && cmake --preset release -DCMAKE_CXX_FLAGS_RELEASE='-O0 -DNDEBUG' && cmake --build build"
-        " && cmake --install build --prefix ../prefix && cd .. && rm -rf clone",
+        f"{TOOLS_PYTHON} -m pip wheel --no-index --no-deps --no-build-isolation --no-clean git+file://{ROOT}"
+        f" -C build-dir={lab / 'build'} -C 'cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O0 -DNDEBUG'"
+        " && cmake --install build --prefix prefix && rm -rf build pip-*"
+        f" && {sys.executable} -m venv --system-site-packages venv"
+        " && venv/bin/pip install --no-index psgd-*.whl && venv/bin/psgd_mpi --version",
         lab.folder,
+        TMPDIR=str(lab.folder),
     )
+    try_python(lab, "venv/bin/python", lab / "venv", "mpirun -n 3")
     return lab / "prefix"
 
 

@@ -7,6 +7,7 @@ import os
 import pytest
 import shutil
 import subprocess
+import sys
 import time
 import tomllib
 from pathlib import Path
@@ -14,9 +15,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PSGD_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "bin/psgd_mpi"
+TOOLS_PYTHON = BUILD / "python-tools/bin/python"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
+sys.path.insert(0, str(BUILD / "python"))
 os.environ.update(
+    PYTHONPATH=str(BUILD / "python"),
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_rmaps_base_oversubscribe="1",
@@ -101,6 +105,18 @@ class Lab:
         assert process.returncode in ((0, 4) if expect is None else (expect,)), text
         assert text.count("psgd_mpi: error:") == (expect in (2, 3)), text
         return text
+
+    def start_script(self, text, ranks=1, python=sys.executable, launcher=("mpirun",)):
+        (self / "script.py").write_text(text)
+        command = [*launcher, "-n", ranks] if ranks > 1 else []
+        command += [python, "script.py"]
+        return self.start(*command[1:], program=command[0], stdin=subprocess.DEVNULL)
+
+    def call_script(self, text, **options):
+        process = self.start_script(text, **options)
+        output = process.communicate(timeout=120)[0]
+        assert process.returncode == 0, output
+        return output
 
     def run(self, job, *assignments, out="out", **options):
         """Goes on with whatever the folder holds."""

@@ -12,13 +12,12 @@ class ServerRank final : public Ranks {
   std::string exchange(const std::string& own, const Collective::Join& join) override {
     std::vector<std::string> parts(workers_.size() + 1);
     parts[0] = own;
-    for (std::size_t missing = workers_.size(); missing > 0;) {
+    while (contributions_.size() < workers_.size()) {
       if (worst_health() == Health::lost) throw WorkersLost{};
-      if (auto delivery = receive()) {
-        parts[delivery->worker + 1] = bytes_contributed(delivery->message);
-        --missing;
-      }
+      receive();
     }
+    for (const Delivery& delivery : std::exchange(contributions_, {}))
+      parts[delivery.worker + 1] = bytes_contributed(delivery.message);
     std::string joined = join(parts);
     const Message answer = contribution_of(joined);
     for (std::size_t worker = 0; worker < workers_.size(); ++worker) send(worker, answer);
@@ -95,7 +94,12 @@ class ServerRank final : public Ranks {
         link_.with_watch([own = rank](Watch& watch) { watch.note_loss(own, "it has failed"); });
         break;
       }
-      if (unconfirmed_[rank] == 0) return Delivery{index_of(rank), std::move(message)};
+      if (unconfirmed_[rank] == 0) {
+        Delivery delivery{index_of(rank), std::move(message)};
+        if (!std::holds_alternative<Contribution>(delivery.message.header)) return delivery;
+        contributions_.push_back(std::move(delivery));
+        break;
+      }
       if (std::holds_alternative<Regroup>(message.header) && --unconfirmed_[rank] == 0) break;
     }
     if (must_stop && worst_health() == Health::overdue && must_stop())
@@ -112,6 +116,7 @@ class ServerRank final : public Ranks {
 
   /// The lost are told too, in case they wake: that they are, and that all is over.
   void announce(Regroup::Next next) {
+    contributions_.clear();
     const std::vector<std::size_t> before = workers_;
     drop_lost();
     for (std::size_t rank = 1; rank < processes_.size(); ++rank) {
@@ -129,6 +134,8 @@ class ServerRank final : public Ranks {
 
   /// By rank, the Regroups that it has not sent back. Until then it speaks of an earlier attempt.
   std::vector<std::size_t> unconfirmed_;
+  /// To the next exchange. A worker may be there while others have yet to leave the last run.
+  std::vector<Delivery> contributions_;
   std::optional<Error> failure_;
   Backoff backoff_;
 };

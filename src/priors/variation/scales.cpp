@@ -106,8 +106,7 @@ Structure::Norms measure_norms(const Problem& problem, Collective& collective, V
   const auto evaluator = problem.shard->evaluator();
   const Vector x = shared_start(problem, collective);
   std::vector<double> columns(x.size());
-  for (std::size_t i = 0; i < problem.shard->size(); ++i)
-    evaluator->add_column_squares(i, x, 1, columns);
+  evaluator->add_all_column_squares(x, {}, columns);
   collective.reduce(columns);
   std::vector<double> used = columns;
   std::erase(used, 0.0);

@@ -237,7 +237,7 @@ void finish_classes(const NetworkOptions& options, Samples& samples, const Colle
   if (samples.classes.size() < 2)
     throw options.error_at("problem.task", "every row has the label \"" +
                                                excerpt(samples.classes[0]) +
-                                               "\"; there is nothing to classify");
+                                               "\"; with one class there is nothing to classify");
   if (samples.classes.size() > 50 && 2 * samples.classes.size() > samples.totals[train] +
                                                                       samples.totals[validation] +
                                                                       samples.totals[test]) {
