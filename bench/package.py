@@ -29,18 +29,18 @@ def least_seconds(action: Callable[[], object]) -> float:
 
 def fits(folder: str) -> list[tuple[str, float, float, float, float]]:
     """The digits and the seconds, ours and SciPy's, for each problem."""
+    return [one_fit(nist.read(path)) for path in sorted(Path(folder).glob("*.dat"))]
+
+
+def one_fit(own: nist.Certified) -> tuple[str, float, float, float, float]:
     import psgd
     from scipy.optimize import curve_fit
 
-    rows = []
-    for path in sorted(Path(folder).glob("*.dat")):
-        own = nist.read(path)
-        model, data = nist.MODELS[own.name], (own.t, own.y, own.starts[1])
-        ours = partial(psgd.fit, lambda t, x, f=model: f(x, t), *data)
-        peer = partial(curve_fit, lambda t, *x, f=model: f(np.array(x), t), *data, maxfev=9999)
-        digits = nist.digits(ours().x, own.values), nist.digits(peer()[0], own.values)
-        rows.append((own.name, *digits, least_seconds(ours), least_seconds(peer)))
-    return rows
+    model, data = nist.MODELS[own.name], (own.t, own.y, own.starts[1])
+    ours = partial(psgd.fit, lambda t, x: model(x, t), *data)
+    peer = partial(curve_fit, lambda t, *x: model(np.array(x), t), *data, maxfev=9999)
+    digits = nist.digits(ours().x, own.values), nist.digits(peer()[0], own.values)
+    return own.name, *digits, least_seconds(ours), least_seconds(peer)
 
 
 def small_system() -> tuple[float, float]:

@@ -27,7 +27,7 @@ def is_server() -> bool:
 
 @contextlib.contextmanager
 def ranks_for(run: _core.Run) -> Iterator[_core.Cluster | None]:
-    """None where the other ranks will not be making the same call: in a model, a thread or a child."""
+    """None where the other ranks will not make the same call: in a model, a thread or a child."""
     global _cluster, _is_busy
     is_aside = threading.current_thread() is not threading.main_thread()
     if _is_busy or is_aside or multiprocessing.parent_process():

@@ -92,7 +92,8 @@ class _Network(Estimator):
         goes_by_name = hasattr(self, "feature_names_in_") and hasattr(X, "columns")
         if not goes_by_name and (width := shape_of(data)[1]) != self.n_features_in_:
             raise ValueError(
-                f"X has {width} features, but {name} is expecting {self.n_features_in_} features as input"
+                f"X has {width} features, but {name} is expecting {self.n_features_in_} features"
+                " as input"
             )
         return data
 

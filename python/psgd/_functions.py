@@ -88,7 +88,10 @@ def reconstruct(sinogram: Any, angles: Any = None, **keywords: Any) -> Result:
 
 
 def deblur(image: Any, psf: Any, **keywords: Any) -> Result:
-    """The sharp image. `psf` is the kernel, or `{"gaussian": sigma}`. See `solve` for the keywords."""
+    """The sharp image. `psf` is the kernel, or `{"gaussian": sigma}`.
+
+    See `solve` for the keywords.
+    """
     problem = {"problem.kind": "deblur", "problem.image": image, "problem.psf": psf}
     return run_job("deblur", problem, keywords, {"problem.": ""})
 

@@ -93,7 +93,9 @@ class _Call:
             self._show_progress()
         except BaseException as exception:
             return exception
-        return record and (stored(record) if self.run.is_saved else Result(record))
+        if record is None:
+            return None
+        return stored(record) if self.run.is_saved else Result(record)
 
     def _show_progress(self) -> None:
         if time.monotonic() >= self.speaks_from and sys.stderr:

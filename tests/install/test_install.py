@@ -51,7 +51,7 @@ def from_package(lab):
 
 
 def from_clone(lab):
-    """One build, from a git URL, serves pip and CMake. Without optimisation it takes half the time."""
+    """One build, from a git URL, serves pip and CMake. With -O0 it takes half the time."""
     need(TOOLS_PYTHON.exists(), "scikit-build-core, which scripts/test installs")
     shell(
         f"{TOOLS_PYTHON} -m pip wheel --no-index --no-deps --no-build-isolation --no-clean git+file://{ROOT}"

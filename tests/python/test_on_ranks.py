@@ -130,7 +130,8 @@ def test_a_forwarded_signal_gives_a_checkpoint_and_75(lab):
 def model(t, x):
     if abs(x[0] - 2) < 0.01: tell()
     return decay(t, x)
-psgd.fit(model, t, y + 0.01 * np.sin(99 * t), [1, 1], method="psgd", stop={"epochs": 1e12}, out="out")
+y += 0.01 * np.sin(99 * t)
+psgd.fit(model, t, y, [1, 1], method="psgd", stop={"epochs": 1e12}, out="out")
 """
     process = lab.start_script(OPENING + script, ranks=3)
     wait_until(lambda: (lab / "rank1.json").exists() or process.poll() is not None)
