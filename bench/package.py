@@ -69,7 +69,7 @@ def longest_wait_for_ctrl_c() -> float:
     random = np.random.default_rng(0)
     matrix = random.normal(size=(40000, 2000))
     degrees = np.arange(720) / 4
-    stack = with_noise(ellipse_sinogram(512, degrees), 0.01, 0)[:, None].repeat(20, 1)
+    stack = with_noise(ellipse_sinogram(512, np.radians(degrees)), 0.01, 0)[:, None].repeat(20, 1)
     jobs: list[Callable[[], object]] = [
         lambda: psgd.lstsq(matrix, matrix[:, 0], method="qr"),
         lambda: psgd.reconstruct(stack, degrees),
