@@ -6,7 +6,7 @@
 namespace psgd {
 namespace {
 
-Values stored_job(const Checkpoint& stored) { return parse_toml(stored.job, "the stored job", {}); }
+Values stored_job(const Checkpoint& stored) { return parse_stored_job(stored.job); }
 
 /// These are right only for the worker count that they were chosen for.
 bool follows_workers(std::string_view key) {
@@ -41,8 +41,7 @@ std::string kept_defaults(const Checkpoint& stored, std::size_t workers, const C
   for (const Option& option :
        catalog.kind(std::get<std::string>(values.at("problem.kind").items.at(0))).options) {
     if (!option.former.empty())
-      former.merge(
-          parse_toml(fmt::format("{} = {}", option.key, option.former), "the stored job", {}));
+      former.merge(parse_stored_job(fmt::format("{} = {}", option.key, option.former)));
   }
   if (std::ranges::none_of(former, [&](const auto& entry) { return values.contains(entry.first); }))
     values.merge(former);

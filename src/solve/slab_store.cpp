@@ -27,6 +27,7 @@ SlabRecord SlabRecord::from_json(const std::string& text) {
 
 std::unique_ptr<SlabStore> slabs_in_memory() {
   class InMemory final : public SlabStore {
+    // It lasts for one call of `solve`, which has one pilot.
     std::vector<SlabRecord> keep_only(PilotMark /*pilot*/) override { return records_; }
     void add(const SlabRecord& record, const Payload& images) override {
       records_.push_back(record);

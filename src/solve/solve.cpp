@@ -46,7 +46,7 @@ void load_member(const Job& job, Context& context, Collective& collective, Membe
                      context.resume_place);
     kept = kept_defaults(*context.resume, collective.share.count, *context.catalog);
   }
-  const Job own = job.with_defaults(parse_toml(collective.broadcast(kept), "the stored job", {}));
+  const Job own = job.with_defaults(parse_stored_job(collective.broadcast(kept)));
   const std::size_t index = collective.share.index;
   Setup setup = set_up(own, collective, *context.catalog);
   if (context.runtime->ranks() > 1 && job.given("parallel.threads"))

@@ -47,7 +47,7 @@ class Dispatcher {
 struct ServerContext {
   const Problem& problem;  ///< its shard may have no equations
   const Settings& settings;
-  RunState& state;  ///< an algorithm changes only `x` and `found_noise`
+  RunState& state;  ///< an algorithm changes only `x`, `found_noise` and `updates`
   Dispatcher& dispatcher;
 };
 

@@ -12,15 +12,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace psgd::HWY_NAMESPACE {
 
-template <class D, class Real>
-HWY_INLINE hn::Vec<D> load_as_double(D d, const Real* values) {
-  if constexpr (std::is_same_v<Real, double>) {
-    return hn::LoadU(d, values);
-  } else {
-    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), values));
-  }
-}
-
 template <bool distance, class D, class Real>
 HWY_INLINE hn::Vec<D> add_term(D d, const Real* a, const Real* b, hn::Vec<D> sum) {
   const auto left = load_as_double(d, a);

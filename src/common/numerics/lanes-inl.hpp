@@ -21,6 +21,15 @@ HWY_INLINE hn::TFromD<D> lane_sum(D d, hn::Vec<D> lanes) {
   return hn::GetLane(hn::SumOfLanes(d, lanes));
 }
 
+template <class D, class Real>
+HWY_INLINE hn::Vec<D> load_as_double(D d, const Real* values) {
+  if constexpr (std::is_same_v<Real, double>) {
+    return hn::LoadU(d, values);
+  } else {
+    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<float, D>(), values));
+  }
+}
+
 /// Calls `body(tag, offset)` for whole vectors, then for ever smaller ones.
 template <class Real, class Body>
 HWY_INLINE void for_each_vector(std::size_t size, const Body& body) {

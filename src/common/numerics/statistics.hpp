@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "numerics/kernels.hpp"
+
 // Of no values, each is zero.
 namespace psgd {
 
@@ -15,8 +17,7 @@ inline double mean_of(std::span<const double> values) {
 }
 
 inline double root_mean_square(std::span<const double> values) {
-  return std::sqrt(std::transform_reduce(values.begin(), values.end(), values.begin(), 0.0) /
-                   std::max(1.0, static_cast<double>(values.size())));
+  return values.empty() ? 0 : root_mean_square(view_of(values));
 }
 
 /// The value above so large a part of the others.

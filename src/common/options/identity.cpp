@@ -13,6 +13,8 @@ std::string effective(const std::string& key, const Identity& identity, const Va
 
 }  // namespace
 
+Values parse_stored_job(std::string_view toml) { return parse_toml(toml, "the stored job", {}); }
+
 bool may_change(std::string_view key) {
   return key.starts_with("parallel.") || key.starts_with("output.") || key == "stop.epochs" ||
          key == "stop.steps" || key == "stop.wall_time";
@@ -20,7 +22,7 @@ bool may_change(std::string_view key) {
 
 std::vector<std::string> differences(const Identity& stored, const std::string& stored_job,
                                      const Identity& current, const Job& job) {
-  const Values resolved = parse_toml(stored_job, "the stored job", {});
+  const Values resolved = parse_stored_job(stored_job);
   std::set<std::string> keys;
   for (const auto& entry : stored) keys.insert(entry.first);
   for (const auto& entry : current) keys.insert(entry.first);

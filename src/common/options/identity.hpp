@@ -15,6 +15,8 @@ using Identity = std::map<std::string, std::string>;
 /// Begins an entry that stands for content.
 constexpr std::string_view content_mark = "xxh3:";
 
+Values parse_stored_job(std::string_view toml);
+
 /// Whether a key may differ between two launches of one run.
 bool may_change(std::string_view key);
 

@@ -6,17 +6,22 @@
 
 namespace psgd {
 
+Evaluator::Squares Evaluator::weigh_residual(std::size_t i, std::span<double> values) {
+  plain_residual_.resize(values.size());
+  const MutableView plain = view_of(plain_residual_);
+  shard.data(i, plain_residual_);
+  subtract(view_of(values), plain, plain);
+  copy(plain, view_of(values));
+  weigh(i, values);
+  const double square = squared_norm(plain);
+  if (!std::isfinite(square)) throw NotFinite{i};
+  return {square, std::max(0.0, dot(plain, view_of(values)))};
+}
+
 std::optional<Evaluator::Squares> Evaluator::find_residual(std::size_t i, View x) {
-  residual_.resize(shard.values_in(i));
-  weighted_residual_.resize(residual_.size());
-  if (!forward(i, x, residual_)) return std::nullopt;
-  shard.data(i, weighted_residual_);
-  subtract(view_of(residual_), view_of(weighted_residual_), view_of(residual_));
-  weighted_residual_ = residual_;
-  weigh(i, weighted_residual_);
-  const double plain = squared_norm(view_of(residual_));
-  if (!std::isfinite(plain)) throw NotFinite{i};
-  return Squares{plain, std::max(0.0, dot(view_of(residual_), view_of(weighted_residual_)))};
+  weighted_residual_.resize(shard.values_in(i));
+  if (!forward(i, x, weighted_residual_)) return std::nullopt;
+  return weigh_residual(i, weighted_residual_);
 }
 
 Evaluator::Step Evaluator::find_step(Stepper& stepper, std::size_t i, View x,

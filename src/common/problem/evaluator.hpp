@@ -85,6 +85,8 @@ class Evaluator {
     double plain = 0;
     double weighted = 0;
   };
+  /// Turns F_i(x) into W (F_i(x) − y_i).
+  Squares weigh_residual(std::size_t i, std::span<double> values);
   /// Leaves W (F_i(x) − y_i) in `weighted_residual_`, or whatever the adjoint is to be applied to.
   virtual std::optional<Squares> find_residual(std::size_t i, View x);
 
@@ -100,6 +102,7 @@ class Evaluator {
   std::optional<Region> pull_back_signs(std::size_t i, View x);
 
   std::vector<double> residual_;
+  std::vector<double> plain_residual_;
   Vector gradient_;
   std::vector<float> single_;
 };

@@ -74,6 +74,11 @@ Error stored_pixels_doubt(const std::string& label, const std::string& cause) {
       label, cause);
 }
 
+Error damaged_matlab_file(const Source& source, std::string_view fault) {
+  return input_error("{}: the MATLAB file is truncated or damaged ({}); save it again",
+                     source.path.string(), fault);
+}
+
 Error complex_data_error(const std::string& label) {
   return input_error(
       "{}: the data is complex, and psgd_mpi solves real equations; write real and imaginary parts "

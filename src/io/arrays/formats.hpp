@@ -42,6 +42,7 @@ std::unique_ptr<ArraySource> open_memory(const Source& source);
 /// The array that `source` names among those of its file, or the only one if it names none.
 std::string choose_member(const Source& source, const std::vector<std::string>& members);
 
+[[nodiscard]] Error damaged_matlab_file(const Source& source, std::string_view fault);
 [[nodiscard]] Error complex_data_error(const std::string& label);
 /// For an image whose samples stand for values that cannot be worked out.
 [[nodiscard]] Error stored_pixels_doubt(const std::string& label, const std::string& cause);

@@ -106,10 +106,7 @@ CompressedColumns columns_of(const matvar_t& variable) {
 }  // namespace
 
 std::unique_ptr<ArraySource> open_matlab(const Source& source) {
-  const auto damaged = [&] {
-    return input_error("{}: the MATLAB file is truncated or damaged ({}); save it again",
-                       source.path.string(), logged_fault());
-  };
+  const auto damaged = [&] { return damaged_matlab_file(source, logged_fault()); };
   Mat_LogInitFunc("psgd_mpi", log_fault);
   logged_fault() = "it cannot be opened";
   const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(

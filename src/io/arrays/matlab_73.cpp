@@ -63,8 +63,7 @@ std::unique_ptr<ArraySource> open_matlab_73(const Source& source) try {
   const Shape shape{static_cast<std::size_t>(*rows), matrix.starts.size() - 1};
   return sparse_array(label, shape, std::move(matrix));
 } catch (const Hdf5Error& failure) {
-  throw input_error("{}: the MATLAB file is truncated or damaged ({}); save it again",
-                    source.path.string(), failure.what());
+  throw damaged_matlab_file(source, failure.what());
 }
 
 }  // namespace psgd

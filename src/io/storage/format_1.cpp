@@ -24,7 +24,7 @@ void move_fields(const Hdf5File& file, std::initializer_list<Field> arrays,
 }  // namespace
 
 void migrate_format_1(const Hdf5File& file, Checkpoint& checkpoint) {
-  Values job = parse_toml(checkpoint.job, "the stored job", {});
+  Values job = parse_stored_job(checkpoint.job);
   const auto method = job.find("method.name");
   if (method == job.end() || method->second.single<std::string>() == nullptr)
     throw Hdf5Error("its job names no method");

@@ -206,14 +206,8 @@ void run_variation(View pixels, std::size_t down, std::size_t back, double round
     // In double precision, so that the squares stay in range in any unit.
     std::array<std::array<double, 16>, 3> parts{};
     for_each_vector<double>(line.size(), [&](auto d, std::size_t k) HWY_ATTR {
-      const auto at = [&](std::size_t offset) HWY_ATTR {
-        const auto own = hn::LoadU(hn::Rebind<Real, decltype(d)>(), line.data() + k + offset);
-        if constexpr (std::is_same_v<Real, double>) {
-          return own;
-        } else {
-          return hn::PromoteTo(d, own);
-        }
-      };
+      const auto at = [&](std::size_t offset)
+                          HWY_ATTR { return load_as_double(d, line.data() + k + offset); };
       auto square = hn::Zero(d);
       for (const std::size_t distance : {std::size_t{1}, down, back}) {
         const auto step = hn::Sub(at(distance), at(0));

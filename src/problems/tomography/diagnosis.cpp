@@ -114,7 +114,7 @@ class Diagnosis {
     std::vector<double> tried{range};
     for (const double other : {full_turn / 2, full_turn, 2 * range, range / 2}) {
       // A wide object fits any short arc.
-      if (range == 0 || (other < 170 * degree && shadow_leaves_field(whole_, geometry_)) ||
+      if (range == 0 || (other < least_whole_arc && shadow_leaves_field(whole_, geometry_)) ||
           other > 2.1 * full_turn || std::ranges::any_of(tried, [&](double before) {
             return std::abs(other / before - 1) < 0.02;
           }))

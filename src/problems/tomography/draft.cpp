@@ -144,7 +144,7 @@ void TomographyDraft::start_from_preview() {
   const bool has_data =
       problem.lessons ? !options_.has_budget : shard.views.slices == 1 && !problem.stack;
   if (options_.has_start || !has_data || shard.cone || description.frame ||
-      shard.views.detectors < 16 || Compass(shard.geometry.angles).arc() < 170 * degree)
+      shard.views.detectors < 16 || Compass(shard.geometry.angles).arc() < least_whole_arc)
     return;
   problem.start = [&scan = shard,
                    single = problem.lessons ? std::nullopt : std::optional(sample_.front())] {
@@ -154,7 +154,7 @@ void TomographyDraft::start_from_preview() {
       // Blurred by a pixel, or the first steps would go into removing its noise.
       UsableViews usable(single ? *single : scan.views.own_part(slice), scan.geometry_of(slice));
       Geometry& inner = usable.geometry;
-      const Sinogram blurred = convolved(usable.whole, {0.0625, 0.25, 0.375, 0.25, 0.0625});
+      const Sinogram blurred = convolved(usable.whole, binomial_taps());
       inner.detectors = blurred.detectors;
       inner.center -= 2;
       copy(filtered_back_projection(blurred, inner), x[scan.extent_of(slice)]);

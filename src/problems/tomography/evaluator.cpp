@@ -24,18 +24,6 @@ void ScanEvaluator::weigh(std::size_t i, std::span<double> r) {
   own_.leave_out(i, r);
 }
 
-Evaluator::Squares ScanEvaluator::weigh_residual(std::size_t i, std::span<double> values) {
-  plain_residual_.resize(values.size());
-  const MutableView plain = view_of(plain_residual_);
-  own_.data(i, plain_residual_);
-  subtract(view_of(values), plain, plain);
-  copy(plain, view_of(values));
-  weigh(i, values);
-  const double square = squared_norm(plain);
-  if (!std::isfinite(square)) throw NotFinite{i};
-  return {square, std::max(0.0, dot(plain, view_of(values)))};
-}
-
 std::size_t ScanEvaluator::abreast(std::span<const std::size_t> equations) const {
   const auto& places = own_.views.places;
   const auto [first_row, view] = places[equations.front()];

@@ -34,9 +34,6 @@ class ScanEvaluator : public Evaluator {
                     Company company, const Visit& visit) = 0;
   virtual void back_project(std::size_t i, std::span<const double> w, MutableView out) = 0;
 
-  /// Turns F_i(x) into W (F_i(x) − y_i).
-  Squares weigh_residual(std::size_t i, std::span<double> values);
-
   /// How many of the first equations belong to one view, each in another row of one group.
   [[nodiscard]] std::size_t abreast(std::span<const std::size_t> equations) const;
 
@@ -48,7 +45,6 @@ class ScanEvaluator : public Evaluator {
   [[nodiscard]] std::vector<std::size_t> all_equations() const;
 
   Fourier fourier_;
-  std::vector<double> plain_residual_;
 };
 
 /// For parallel and fan beams.

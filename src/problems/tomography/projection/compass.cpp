@@ -70,8 +70,7 @@ std::vector<double> Compass::widths() const {
 double Compass::coverage(double angle) const {
   if (is_full_turn()) return 1;
   const double place = place_of(angle) + step / 2;
-  const double inside = std::clamp(std::min(place, arc_ - place) / (15 * degree), 0.0, 1.0);
-  return inside * inside * (3 - 2 * inside);
+  return smooth_step(std::min(place, arc_ - place) / (15 * degree));
 }
 
 }  // namespace psgd

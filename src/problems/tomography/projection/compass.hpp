@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <numbers>
 #include <optional>
 #include <vector>
@@ -8,6 +9,15 @@ namespace psgd {
 
 constexpr double full_turn = 2 * std::numbers::pi;
 constexpr double degree = full_turn / 360;
+
+/// Views over less than this leave directions unseen, even in parallel beams.
+constexpr double least_whole_arc = 170 * degree;
+
+/// Rises from 0 at 0 to 1 at 1, with no slope at either.
+inline double smooth_step(double place) {
+  const double inside = std::clamp(place, 0.0, 1.0);
+  return inside * inside * (3 - 2 * inside);
+}
 
 /// The views by their angle within a turn. They cover all of it, or one arc.
 class Compass {

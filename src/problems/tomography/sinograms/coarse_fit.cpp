@@ -15,8 +15,7 @@ struct CoarseScan {
   CoarseScan(const Sinogram& whole, const Geometry& fine, double radius) : geometry(fine) {
     const auto factor = static_cast<std::size_t>(std::max(
         1.0, std::round(std::min(fine.reach() / 32, static_cast<double>(whole.detectors) / 16))));
-    const std::vector<double> taps =
-        whole.detectors >= 16 ? std::vector{0.0625, 0.25, 0.375, 0.25, 0.0625} : std::vector{1.0};
+    const std::vector<double> taps = whole.detectors >= 16 ? binomial_taps() : std::vector{1.0};
     const Sinogram blurred = convolved(binned(whole, factor), taps);
     // Views within two degrees hardly differ on this grid.
     const Compass compass(fine.angles);
@@ -77,7 +76,7 @@ double quick_misfit(const Sinogram& whole, const Geometry& geometry, Bounds boun
       projector.descend(view, residual, part / geometry.view_norm_square(), bounds);
     }
   };
-  const bool is_short = Compass(geometry.angles).arc() < 170 * degree;
+  const bool is_short = Compass(geometry.angles).arc() < least_whole_arc;
   Vector last(Precision::f32, is_short ? geometry.size * geometry.size : 0);
   Vector ahead = last;
   for (int round = 0; round < (is_short ? 40 : 5); ++round) {

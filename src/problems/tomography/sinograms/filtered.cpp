@@ -59,8 +59,7 @@ class Redundancy {
     const auto width = static_cast<double>(geometry_.detectors);
     const double overlap = 2 * (width - geometry_.reach());
     const double rise = std::max(1.0, std::min(overlap, width - overlap));
-    const double inside = std::clamp(std::min(place + 0.5, width - 0.5 - place) / rise, 0.0, 1.0);
-    return inside * inside * (3 - 2 * inside);
+    return smooth_step(std::min(place + 0.5, width - 0.5 - place) / rise);
   }
 
   const Geometry& geometry_;

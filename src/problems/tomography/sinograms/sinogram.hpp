@@ -39,6 +39,8 @@ Sinogram transposed(const Sinogram& whole);
 Sinogram sector_means(const Sinogram& whole, std::span<const std::size_t> order, std::size_t runs);
 /// The means of `factor` detectors each; a rest is left out.
 Sinogram binned(const Sinogram& whole, std::size_t factor);
+/// Nearly a Gaussian of one pixel.
+inline std::vector<double> binomial_taps() { return {0.0625, 0.25, 0.375, 0.25, 0.0625}; }
 /// Convolved along the detector, where the taps fit.
 Sinogram convolved(const Sinogram& whole, const std::vector<double>& taps);
 /// The mean over the views.
