@@ -67,12 +67,18 @@ def _gathered(cluster: _core.Cluster, own: object) -> dict[int, Any]:
     return {rank: pickle.loads(part) for rank, part in parts.items()}
 
 
-def require_same_job(cluster: _core.Cluster, identity: dict[str, str]) -> None:
-    identities = _gathered(cluster, identity)
-    if not identities:
+def require_same_job(
+    cluster: _core.Cluster, identity: dict[str, str], raised: list[tuple[BaseException, str]]
+) -> None:
+    jobs = _gathered(cluster, (identity, _portable(raised[-1][0]) if raised else None))
+    if not jobs:
         raise SolverError("no worker is left; start the script again")
-    for rank, other in identities.items():
-        if differences := sorted(identities[0].items() ^ other.items()):
+    for rank, (other, _) in jobs.items():
+        if differences := sorted(jobs[0][0].items() ^ other.items()):
+            # A model that fails on some ranks only has no values to compare.
+            failures = {own: job[1] for own, job in jobs.items() if job[1]}
+            if 0 < len(failures) < len(jobs):
+                raise _from_rank(min(failures), *failures[min(failures)])
             raise _core.Failure(
                 f"{differences[0][0]} differs between ranks 0 and {rank}, which solve one job"
                 " together; seed random data, or pass mpi=False to solve a job on each rank",

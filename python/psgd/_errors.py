@@ -32,6 +32,9 @@ _COMMAND_LINE = {
     "= true": "= True",
     "= false": "= False",
     "parallel.threads": "threads",
+    "must be a file": "must be an array or a file",
+    "the file of the": "the",
+    "a file of angles, or to { from = 0, to = 180 }": "an array, in degrees",
     "each would run the whole job;": "each would run the whole job; pass mpi=False for that, or",
 }
 

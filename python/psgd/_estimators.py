@@ -127,6 +127,23 @@ class Regressor(RegressorMixin, _Network):
         self._has_target_axis = np.ndim(y) > 1 if hasattr(y, "ndim") else len(shape_of(targets)) > 1
         return self
 
+    @property
+    def coef_(self) -> Floats:
+        """Without hidden layers: a weight for each of `result_.input_names`, in your units."""
+        return self._linear_part("weights")
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._linear_part("bias")
+
+    def _linear_part(self, name: str) -> Floats:
+        arrays = self.result_.arrays
+        if "model/layer2/bias" in arrays:
+            raise AttributeError("only a model without hidden layers has coefficients")
+        values = arrays[f"model/layer1/{name}"] * arrays["model/output_scale"]
+        values = values + arrays["model/output_offset"] if name == "bias" else values.T
+        return values if self._has_target_axis else values[0]
+
     def predict(self, X: Any) -> Floats:
         data = self._rows_to_predict(X)
         values = self.result_.predict(data)

@@ -1,5 +1,6 @@
 """The ways into the solver. Each makes a job, whose keys are those of the command line."""
 
+import inspect
 import numpy as np
 import os
 from . import _run
@@ -13,6 +14,17 @@ from typing import Any
 
 _SECTIONS = {key.partition(".")[0] for key in TAKES_ARRAY}
 _NAMED_BY = {"method": "method.name", "prior": "prior.kind"}
+# What users of SciPy and scikit-learn try first. The nearest spelling would mislead them.
+_ELSEWHERE = {
+    **dict.fromkeys(["p0", "x0"], "start"),
+    **dict.fromkeys(["max_iter", "maxiter", "maxfev", "epochs"], 'stop={"epochs": ...}'),
+    "bounds": "lower and upper",
+    "absolute_sigma": "sigma, which is always absolute",
+    "jac": "jacobian",
+    "theta": "angles",
+    "hidden_layer_sizes": "hidden",
+    "n_jobs": "threads",
+}
 _OF_THE_CALL = ("out", "fresh", "progress", "mpi")
 
 
@@ -36,6 +48,8 @@ def run_job(
 
 
 def _key_for(keyword: str, value: object) -> str:
+    if keyword in _ELSEWHERE:
+        raise ValueError(f"there is no keyword {keyword}; use {_ELSEWHERE[keyword]}")
     if keyword == "threads":
         return "parallel.threads"
     if keyword in _NAMED_BY and isinstance(value, str):
@@ -122,4 +136,10 @@ def fit(
     if sigma is not None:
         key = "noise.delta" if np.ndim(sigma) else "noise.sigma"
         problem[key], names[key] = sigma, "sigma"
-    return run_job("fit", problem, keywords, names)
+    try:
+        return run_job("fit", problem, keywords, names)
+    except (TypeError, IndexError, ValueError) as error:
+        code = getattr(model, "__code__", None)
+        if code and (code.co_argcount > 2 or code.co_flags & inspect.CO_VARARGS):
+            error.add_note("psgd calls model(t, x), with all the unknowns in the one array x.")
+        raise

@@ -46,6 +46,8 @@ def add_keys(keys: dict[str, object], key: str, value: Any) -> None:
         keys[key] = data_of(value, key)
     elif (scalar := _scalar_of(value)) is not None:
         keys[key] = scalar
+    elif isinstance(value, Mapping) and hasattr(value, "filename"):  # an open HDF5 file
+        keys[key] = value.filename
     elif isinstance(value, Mapping) and not hasattr(value, "tocsr"):
         for name, item in value.items():
             add_keys(keys, f"{key}.{name}" if key else str(name), item)
@@ -87,6 +89,9 @@ def data_of(value: Any, name: str) -> Data:
         return value
     if hasattr(value, "tocsr"):
         return _sparse_of(value) if value.ndim == 2 else value.toarray()
+    if hasattr(value, "getpalette") and value.mode in ("P", "PA"):  # its array would be of indices
+        colours = np.asarray(value.convert("RGB"))
+        return colours[..., 0] if (colours == colours[..., :1]).all() else colours
     if hasattr(value, "to_pandas") and hasattr(value, "schema"):  # Arrow and Polars
         value = value.to_pandas()
     if hasattr(value, "iloc") and value.ndim == 2:

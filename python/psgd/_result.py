@@ -73,6 +73,11 @@ class Result:
         """A classifier's labels, in the order of `predict_proba`."""
         return self._record.words().get("model/classes", [])
 
+    @property
+    def input_names(self) -> list[str]:
+        """What a table's columns have become, such as "soil = clay"."""
+        return self._record.words().get("model/input_names", [])
+
     def predict(self, X: Any) -> NDArray[Any]:
         """A network's quantities, or its labels as text, for each row."""
         cells = self._predicted(X, with_probabilities=False)

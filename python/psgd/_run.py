@@ -79,7 +79,7 @@ class _Call:
 
     def together(self, cluster: _core.Cluster) -> Result:
         self.is_shared = True
-        _cluster.require_same_job(cluster, self.run.identity())
+        _cluster.require_same_job(cluster, self.run.identity(), self.raised)
         outcome = _cluster.shared(cluster, self._outcome(cluster), self.raised)
         if isinstance(outcome, BaseException):
             raise outcome

@@ -34,6 +34,7 @@ keys = {"method": "psgd", "stop": {"epochs": 1e12}, "progress": True}
         (lambda: psgd.lstsq(None, B), "^lstsq: A is missing"),
         (lambda: psgd.lstsq(A[:0], B[:0]), "^A: has the shape"),
         (lambda: psgd.lstsq(A, B, lowr=0), "unknown key lowr; did you mean lower"),
+        (lambda: psgd.lstsq(A, B, bounds=(0, 1)), "use lower and upper"),
         (lambda: psgd.lstsq(A, B, noise=0.1), "noise must be a table with the keys"),
         (lambda: psgd.lstsq(A, B, threads=0), "threads is 0, but must be"),
         (lambda: psgd.lstsq(A, B, block=A), "block is .* but must be a whole number"),

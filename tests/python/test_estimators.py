@@ -36,6 +36,10 @@ def test_linear_models_agree_with_scikit_learn():
     for targets in (y, y[:, None], np.c_[y, y**2]):
         own = psgd.Regressor().fit(X, targets)
         np.testing.assert_allclose(own.predict(X), LinearRegression().fit(X, targets).predict(X))
+        peer = LinearRegression().fit(X, targets)
+        for name in ("coef_", "intercept_"):
+            assert np.shape(getattr(own, name)) == np.shape(getattr(peer, name))
+            np.testing.assert_allclose(getattr(own, name), getattr(peer, name))
         weights = X[:, 0] ** 2
         assert own.score(X, targets, weights) == pytest.approx(
             r2_score(targets, own.predict(X), sample_weight=weights)
@@ -82,6 +86,17 @@ def test_labels_come_back_as_they_went_in(labels):
     own = psgd.Classifier().fit(X, y)
     assert own.predict(X).dtype == y.dtype and own.score(X, y) == 1
     np.testing.assert_array_equal(own.classes_[own.predict_proba(X).argmax(1)], y)
+
+
+@pytest.mark.parametrize("words", [["Co", "CO", "Fe"], ["01", "1", "x"], ["AA", "Aa", "aa", "b"]])
+def test_categories_that_are_spelt_alike(words):
+    y = np.arange(120) % len(words)
+    X = pd.DataFrame({"kind": np.array(words)[y], "other": np.sin(np.arange(120))})
+    own = pickle.loads(pickle.dumps(psgd.Regressor().fit(X.astype({"kind": "category"}), y)))
+    np.testing.assert_allclose(own.predict(X), y, atol=1e-9)
+    if words[0] != "01":  # which is a column of numbers with a stray word
+        with pytest.warns(psgd.SolverWarning, match="kind has words .* count as one"):
+            psgd.Regressor().fit(X, y)
 
 
 def test_columns_go_by_name_and_news_is_told():

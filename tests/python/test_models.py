@@ -221,6 +221,12 @@ def test_a_bad_model(model, message):
         psgd.fit(model, T, Y, START)
 
 
+def test_a_model_in_the_style_of_curve_fit_is_told_so():
+    with pytest.raises(TypeError) as caught:
+        psgd.fit(lambda t, a, b: a * t + b, T, Y, [1, 1])
+    assert "model(t, x)" in caught.value.__notes__[0]
+
+
 def test_a_folder_is_for_one_model_and_one_set_of_points(lab):
     rate = 1.0
 

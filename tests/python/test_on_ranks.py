@@ -67,14 +67,15 @@ def test_every_rank_gets_every_result(lab, before, after):
         assert ranks == [4, 4, 4, 1] and score > 0.9 and is_server == (rank == 0)
 
 
-def test_an_exception_on_one_rank_is_raised_on_all(lab):
-    script = """
+@pytest.mark.parametrize("sound_calls", [0, 9])
+def test_an_exception_on_one_rank_is_raised_on_all(lab, sound_calls):
+    script = f"""
 import traceback
 calls = 0
 def fragile(t, x):
     global calls
     calls += 1
-    return decay(t, x) + (1 / 0 if rank == 2 and calls > 9 else 0)
+    return decay(t, x) + (1 / 0 if rank == 2 and calls > {sound_calls} else 0)
 try: psgd.fit(fragile, t, y, [1, 1])
 except ZeroDivisionError: tell(traceback.format_exc(), psgd.fit(decay, t, y, [1, 1]).verdict)
 """

@@ -77,6 +77,22 @@ def test_a_blurred_image(lab):
     assert_same(psgd.deblur(image, {"gaussian": 2}), stored)
 
 
+def test_a_palette_is_looked_through():
+    image = Image.open(ROOT / "data/blurred.png").convert("L").quantize(50)
+    found, wanted = (
+        psgd.deblur(own, np.ones((3, 3)), prior="none", stop={"epochs": 2}).x
+        for own in (image, image.convert("L"))
+    )
+    np.testing.assert_array_equal(found, wanted)
+
+
+def test_files_that_h5py_has_open(lab):
+    with h5py.File(ROOT / "data/scan.h5") as file:
+        own = psgd.reconstruct(file, out=lab / "out")
+    with h5py.File(lab / "out/result.h5") as file:
+        np.testing.assert_array_equal(psgd.load(lab / "out").x, own.x)
+
+
 def test_a_plugin_in_a_dictionary(lab):
     problem = plugin("curve_fit", points=ROOT / "data/decay.txt")
     assert_same(psgd.solve({"problem": problem}), lab.solve(problem))

@@ -86,7 +86,7 @@ std::vector<double> read_list(const Source& source, std::size_t count, std::stri
     throw input_error(
         "{}: has the shape {}, but must be a row or a column of {} values, one for each {}{}",
         array->label, format_shape(array->shape), count, what,
-        misreading_hint(array->shape, count));
+        source.input ? "" : misreading_hint(array->shape, count));
   }
   return to_doubles(array->read_finite(Precision::f64));
 }

@@ -149,7 +149,11 @@ T present(std::optional<T> attribute, const std::string& name) {
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
   const Handle access = file_access();
-  return Hdf5File(checked(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)));
+  hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+  // Other code in this process, such as h5py, may have it open; the library then wants its locking.
+  if (file < 0 && H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL) > 0)
+    file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+  return Hdf5File(checked(file));
 }
 
 Hdf5File Hdf5File::create(const std::filesystem::path& path) {

@@ -87,6 +87,8 @@ class ArrayRows final : public RowSource {
       if (named[k] == nullptr || !named[k]->words) continue;
       texts_.resize(named.size());
       texts_[k] = named[k];
+      is_categorical.resize(named.size());
+      is_categorical[k] = named[k]->is_categorical;
       if (named[k]->is_categorical || !has_mostly_numbers(*named[k]->words))
         layout.columns[k] = TableLayout::Content::text;
     }

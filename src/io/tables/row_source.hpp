@@ -38,6 +38,8 @@ class RowSource {
   TableLayout layout;
   std::string label;
   bool is_sparse = false;
+  /// For each column of a table in memory that has text; see `TableColumn`. Otherwise empty.
+  std::vector<bool> is_categorical;
   std::size_t known_rows = 0;  ///< zero for text
   double likely_values = 0;
   /// Of text, once it is read: the line that tells the user how.

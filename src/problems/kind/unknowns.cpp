@@ -35,7 +35,7 @@ std::unique_ptr<ArraySource> open_unknowns(const Source& source, const Descripti
       (!is_flat && squeezed(array->shape) != squeezed(shape))) {
     throw input_error("{}: has the shape {}, but the unknown has {}{}", array->label,
                       format_shape(array->shape), format_shape(shape),
-                      misreading_hint(array->shape, element_count(shape)));
+                      source.input ? "" : misreading_hint(array->shape, element_count(shape)));
   }
   return array;
 }

@@ -161,6 +161,8 @@ Columns choose_columns(const NetworkOptions& options, const RowSource& table,
     throw options.error_at("problem.categories", "sparse data has only numbers; remove this key");
   for (const std::size_t column : columns.choice.features) {
     columns.is_named_category.push_back(contains(named, column));
+    if (!table.is_categorical.empty())
+      columns.is_categorical.push_back(table.is_categorical[column]);
     columns.choice.categories.push_back(contains(named, column) ||
                                         table.layout.columns[column] == Content::text);
   }

@@ -16,6 +16,7 @@ struct Columns {
   std::vector<std::string> target_names;
   std::size_t first_index = 0;          ///< of LIBSVM text: 0 or 1
   std::vector<bool> is_named_category;  ///< for each feature, whether the job lists it as one
+  std::vector<bool> is_categorical;     ///< for each feature, or empty, as in the `RowSource`
 
   [[nodiscard]] std::string feature_name(std::size_t feature) const {
     return feature_names.empty() || feature_names[feature].empty()

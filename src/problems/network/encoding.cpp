@@ -28,7 +28,7 @@ Encoding::Encoding(std::vector<Feature> own) : features(std::move(own)), codes_(
   for (std::size_t k = 0; k < features.size(); ++k) {
     firsts_.push_back(firsts_.back() + features[k].inputs());
     for (const std::string& word : features[k].categories)
-      codes_[k].emplace(category_key(word), codes_[k].size());
+      codes_[k].emplace(features[k].key_of(word), codes_[k].size());
     // Programs write one truth value in either way.
     for (const auto& [word, digit] : {std::pair("true", "1"), std::pair("false", "0")}) {
       if (const auto found = codes_[k].find(word); found != codes_[k].end())
@@ -38,7 +38,7 @@ Encoding::Encoding(std::vector<Feature> own) : features(std::move(own)), codes_(
 }
 
 double Encoding::code_of(std::size_t feature, std::string_view word) const {
-  const auto found = codes_[feature].find(category_key(word));
+  const auto found = codes_[feature].find(features[feature].key_of(word));
   return static_cast<double>(found != codes_[feature].end() ? found->second
                                                             : features[feature].categories.size());
 }
@@ -51,7 +51,12 @@ Encoding Encoding::stored_in(const Attachments& model) {
   for (std::span row(table); row.size() >= stored_fields; row = row.subspan(stored_fields)) {
     const auto own = words.first(std::min(words.size(), static_cast<std::size_t>(row[0])));
     words = words.subspan(own.size());
-    features.push_back({{own.begin(), own.end()}, row[1] != 0, row[2] != 0, row[3] != 0, row[4]});
+    features.push_back(
+        {{own.begin(), own.end()}, row[1] != 0, false, row[2] != 0, row[3] != 0, row[4]});
+  }
+  if (const auto exact = model.arrays.find("model/spelt_exactly"); exact != model.arrays.end()) {
+    for (const double k : to_doubles(exact->second.values))
+      features.at(static_cast<std::size_t>(k)).is_spelt_exactly = true;
   }
   return Encoding(std::move(features));
 }
@@ -59,6 +64,7 @@ Encoding Encoding::stored_in(const Attachments& model) {
 void Encoding::store_in(Attachments& model, const std::vector<std::string>& names) const {
   if (features.empty()) return;
   std::vector<double> table;
+  std::vector<double> exact;
   std::vector<std::string>& words = model.words["model/categories"];
   std::vector<std::string>& inputs = model.words["model/input_names"];
   for (std::size_t k = 0; k < features.size(); ++k) {
@@ -70,9 +76,11 @@ void Encoding::store_in(Attachments& model, const std::vector<std::string>& name
     if (!own.is_category()) inputs.push_back(names[k]);
     for (std::size_t code = own.has_baseline ? 1 : 0; code < own.categories.size(); ++code)
       inputs.push_back(names[k] + " = " + own.categories[code]);
+    if (own.is_spelt_exactly) exact.push_back(static_cast<double>(k));
     if (own.has_other) inputs.push_back(names[k] + " is rare");
     if (own.marks_missing) inputs.push_back(names[k] + " is missing");
   }
+  if (!exact.empty()) model.arrays["model/spelt_exactly"] = Array::of(exact);
   model.arrays["model/encoding"] = {{features.size(), stored_fields},
                                     Vector::copy_of(view_of(table))};
 }

@@ -18,12 +18,17 @@ struct Feature {
   std::vector<std::string> categories;
   /// The first category has no input, and is what the others are compared with.
   bool has_baseline = false;
+  /// Each spelling is a category of its own.
+  bool is_spelt_exactly = false;
   /// An input for the rare categories and the unseen.
   bool has_other = false;
   /// An input that is 1 where the cell is missing.
   bool marks_missing = false;
   double fill = 0;  ///< for a missing number
 
+  [[nodiscard]] std::string key_of(std::string_view word) const {
+    return is_spelt_exactly ? std::string(word) : category_key(word);
+  }
   [[nodiscard]] bool is_category() const { return !categories.empty(); }
   [[nodiscard]] std::size_t inputs() const {
     return (is_category() ? categories.size() - (has_baseline ? 1 : 0) + (has_other ? 1 : 0) : 1) +

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "network/labels.hpp"
@@ -22,7 +23,8 @@ struct Word {
 
 /// Over the training rows of all shards, the commonest first.
 std::vector<Word> count_words(const std::vector<std::string>& own,
-                              const std::vector<double>& counts, Collective& collective) {
+                              const std::vector<double>& counts, const Feature& feature,
+                              Collective& collective) {
   std::vector<std::string_view> present;
   std::vector<double> seen;
   for (std::size_t k = 0; k < own.size(); ++k) {
@@ -34,7 +36,7 @@ std::vector<Word> count_words(const std::vector<std::string>& own,
   std::map<std::string, Word> by_key;
   std::size_t next = 0;
   gather_words(present, collective, [&](const std::string& spelling) {
-    Word& word = by_key[category_key(spelling)];
+    Word& word = by_key[feature.key_of(spelling)];
     if (word.count == 0 || spelling < word.spelling) word.spelling = spelling;
     word.count += seen[next++];
   });
@@ -114,12 +116,32 @@ class Learner {
     }
   }
 
+  /// Whoever types a file varies its letter case, but a program's categories mean what they say.
+  std::vector<Word> words_of(std::size_t k, Feature& own) {
+    std::vector<Word> words = count_words(index_.words(k), counts_[k], own, collective_);
+    const std::vector<bool>& is_categorical = samples_.columns.is_categorical;
+    if (is_categorical.empty()) return words;
+    std::vector<Word> spellings =
+        count_words(index_.words(k), counts_[k], {.is_spelt_exactly = true}, collective_);
+    if (spellings.size() == words.size()) return words;
+    own.is_spelt_exactly = is_categorical[k];
+    if (own.is_spelt_exactly) return spellings;
+    std::set<std::string_view> shown;
+    for (const Word& word : words) shown.insert(word.spelling);
+    const auto merged = std::ranges::find_if(
+        spellings, [&](const Word& word) { return !shown.contains(word.spelling); });
+    samples_.warnings.push_back(fmt::format(
+        R"({} has words that differ only in letter case or in the form of a number, such as "{}", and count as one; to keep them apart, give the column the type category)",
+        name_of(k), excerpt(merged->spelling)));
+    return words;
+  }
+
   Feature categories_of(std::size_t k) {
-    const std::vector<Word> words = count_words(index_.words(k), counts_[k], collective_);
+    Feature own;
+    const std::vector<Word> words = words_of(k, own);
     if (!samples_.columns.is_named_category[k]) require_categories(k, words);
     // A weight of its own would only learn a few rows by heart.
     const double least = std::clamp(sums_[2 * k] / 1000, 2.0, 10.0);
-    Feature own;
     double rare = 0;
     for (const Word& word : words) {
       if (own.categories.empty() ||
