@@ -106,8 +106,8 @@ ColumnChoice choose_in_table(const NetworkOptions& options, const RowSource& tab
   return choice;
 }
 
-ColumnChoice match_by_position(const Columns& trained, const RowSource& table, bool with_targets,
-                               std::size_t array_targets) {
+ColumnChoice match_by_position(const ModelColumns& trained, const RowSource& table,
+                               bool with_targets, std::size_t array_targets) {
   Indices present;
   for (std::size_t column = 0; column < table.layout.columns.size(); ++column) {
     if (table.layout.names.empty() || !table.layout.is_padding(column)) present.push_back(column);
@@ -139,9 +139,9 @@ ColumnChoice match_by_position(const Columns& trained, const RowSource& table, b
 
 }  // namespace
 
-Columns choose_columns(const NetworkOptions& options, const RowSource& table,
-                       std::size_t array_targets) {
-  Columns columns{.count = table.layout.columns.size()};
+ModelColumns choose_columns(const NetworkOptions& options, const RowSource& table,
+                            std::size_t array_targets) {
+  ModelColumns columns{.count = table.layout.columns.size()};
   if (table.layout.is_libsvm) {
     if (options.target.is_given && options.target.items != std::vector<Scalar>{std::int64_t{1}})
       throw options.error_at("problem.target",
@@ -187,7 +187,7 @@ std::vector<bool> used_features(const NetworkOptions& options, std::size_t width
   return used;
 }
 
-ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets,
+ColumnChoice match_columns(const ModelColumns& trained, const RowSource& table, bool with_targets,
                            std::size_t array_targets) {
   ColumnChoice choice = trained.choice;
   const TableLayout& layout = table.layout;

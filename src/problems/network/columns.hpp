@@ -9,7 +9,7 @@
 namespace psgd {
 
 /// The columns that a model was trained on.
-struct Columns {
+struct ModelColumns {
   ColumnChoice choice;
   std::size_t count = 0;  ///< of the training table; zero for LIBSVM text
   std::vector<std::string> feature_names;
@@ -26,14 +26,14 @@ struct Columns {
 };
 
 /// What the job asks for in a table, or the last `array_targets` columns as targets if not zero.
-Columns choose_columns(const NetworkOptions& options, const RowSource& table,
-                       std::size_t array_targets);
+ModelColumns choose_columns(const NetworkOptions& options, const RowSource& table,
+                            std::size_t array_targets);
 
 /// For LIBSVM text, whose width is known only at its end: whether each feature is used.
 std::vector<bool> used_features(const NetworkOptions& options, std::size_t width);
 
 /// The same columns in another file: by name if both have names, else by position.
-ColumnChoice match_columns(const Columns& trained, const RowSource& table, bool with_targets,
+ColumnChoice match_columns(const ModelColumns& trained, const RowSource& table, bool with_targets,
                            std::size_t array_targets = 0);
 
 }  // namespace psgd

@@ -66,7 +66,7 @@ Attachments store_model(const NetworkData& data, View x) {
   }
   std::vector<double> output_scale = data.scaling.targets.factor;
   for (double& factor : output_scale) factor = 1 / factor;
-  const Columns& columns = data.samples.columns;
+  const ModelColumns& columns = data.samples.columns;
   model.arrays["model/output_scale"] = Array::of(output_scale);
   model.arrays["model/output_offset"] = Array::of(data.scaling.targets.centre);
   if (const std::vector<double>& limits = data.scaling.limits; !limits.empty())

@@ -57,7 +57,7 @@ class Predictor final : public RowSink {
     new_gaps_.resize(encoding_.features.size());
   }
 
-  Columns columns;
+  ModelColumns columns;
 
   [[nodiscard]] std::vector<std::string> heading() const {
     std::vector<std::string> names = columns.target_names;

@@ -25,7 +25,7 @@ struct Samples {
   Block targets;                      ///< to regress
   std::vector<std::uint32_t> labels;  ///< to classify
   std::vector<std::string> classes;
-  Columns columns;
+  ModelColumns columns;
   Encoding encoding;  ///< it has no features for sparse data
 
   std::array<std::vector<std::uint32_t>, 3> sets;  ///< the rows of each

@@ -16,7 +16,7 @@ namespace {
 using Rows = std::vector<std::uint32_t>;
 using List = std::vector<double>;
 
-Affine standardising(const Statistics& statistics) {
+Affine standardising(const ColumnStatistics& statistics) {
   Affine map{.centre = statistics.mean};
   for (const double deviation : statistics.deviation)
     map.factor.push_back(deviation > 0 ? 1 / deviation : 0);
@@ -25,7 +25,7 @@ Affine standardising(const Statistics& statistics) {
 
 /// Like standardising, but a column that is rarely off its base (a corner pixel, a rare word) is
 /// scaled by the size of those rare values, which standardising would blow up.
-Affine tempered(const Statistics& statistics) {
+Affine tempered(const ColumnStatistics& statistics) {
   Affine map = standardising(statistics);
   double mean_square = 0;
   for (std::size_t j = 0; j < map.factor.size(); ++j) {
@@ -82,7 +82,7 @@ void transform(Block& block, const List& zero, const List& factor, Precision pre
   rows.set_precision(precision);
 }
 
-void store_inputs(Block& inputs, const Statistics& statistics, Precision precision,
+void store_inputs(Block& inputs, const ColumnStatistics& statistics, Precision precision,
                   Scaling& scaling) {
   const std::size_t width = inputs.rows.columns;
   const double density = std::reduce(statistics.off_base.begin(), statistics.off_base.end()) /
@@ -112,7 +112,7 @@ void store_inputs(Block& inputs, const Statistics& statistics, Precision precisi
 double inflation_of_targets(const Samples& samples, Collective& collective) {
   if (!samples.classes.empty()) return 1;
   const auto count = static_cast<double>(samples.totals[train]);
-  Statistics found{.off_base = List(samples.outputs(), 1)};
+  ColumnStatistics found{.off_base = List(samples.outputs(), 1)};
   find_means(samples.targets, samples.sets[train], count, collective, found);
   return std::ranges::max(
       discount_outliers(samples.targets, samples.sets[train], count, collective, found));
@@ -132,7 +132,7 @@ void clip(Block& block, const List& limits) {
 /// A few far values would shrink the rest of their column to nothing. They stay as they are if
 /// the targets have such values too, which they may explain. Returns the limits of the inputs.
 List tame_outliers(const NetworkOptions& options, Samples& samples, Collective& collective,
-                   Statistics& statistics) {
+                   ColumnStatistics& statistics) {
   const double inflation = inflation_of_targets(samples, collective);
   if (inflation > 5)
     samples.warnings.emplace_back(
@@ -204,7 +204,7 @@ Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collectiv
   const bool whitens =
       mode == Scale::automatic && is_linear_model && !inputs.rows.is_sparse() && width <= 1024;
 
-  Statistics statistics;
+  ColumnStatistics statistics;
   find_means(inputs, rows, count, collective, statistics);
   if (!whitens) find_bases(inputs, rows, count, collective, statistics);
   Scaling scaling;
@@ -233,7 +233,7 @@ Scaling scale_samples(const NetworkOptions& options, Samples& samples, Collectiv
   // Any other output has a range, which the user has chosen to fit the targets as they are.
   if (options.output.kind == Activation::Kind::linear &&
       (mode == Scale::automatic || mode == Scale::standard)) {
-    Statistics of_targets;
+    ColumnStatistics of_targets;
     find_means(samples.targets, rows, count, collective, of_targets);
 
     scaling.targets = standardising(of_targets);

@@ -13,7 +13,7 @@ using List = std::vector<double>;
 /// `kept(j, value)` gives what counts in place of a stored value.
 template <class Kept>
 void find_moments(const Block& block, const Rows& rows, double count, Collective& collective,
-                  Statistics& found, Kept kept) {
+                  ColumnStatistics& found, Kept kept) {
   const std::size_t width = block.rows.columns;
   List sums(width);
   List squares(width);
@@ -45,13 +45,13 @@ void find_moments(const Block& block, const Rows& rows, double count, Collective
 }  // namespace
 
 void find_means(const Block& block, const Rows& rows, double count, Collective& collective,
-                Statistics& found) {
+                ColumnStatistics& found) {
   find_moments(block, rows, count, collective, found,
                [](std::size_t /*j*/, double value) { return value; });
 }
 
 void find_bases(const Block& block, const Rows& rows, double count, Collective& collective,
-                Statistics& found) {
+                ColumnStatistics& found) {
   const std::size_t width = block.rows.columns;
   found.base.assign(width, 0);
   found.off_base.assign(width, 0);
@@ -89,10 +89,10 @@ void find_bases(const Block& block, const Rows& rows, double count, Collective& 
 
 // A column that is mostly at its base has nothing but far values, and is left alone.
 List discount_outliers(const Block& block, const Rows& rows, double count, Collective& collective,
-                       Statistics& found) {
+                       ColumnStatistics& found) {
   List shrinking(found.mean.size(), 1);
   for (bool has_shrunk = true; std::exchange(has_shrunk, false);) {
-    Statistics rest;
+    ColumnStatistics rest;
     find_moments(block, rows, count, collective, rest, [&](std::size_t j, double value) {
       const double mean = found.mean[j] - block.origin[j];
       return std::abs(value - mean) > far_deviations * found.deviation[j] ? mean : value;
