@@ -38,9 +38,9 @@ void define_cluster(py::module_& module) {
   module.def("is_one_of_several",
              [] { return as_one_of_several().has_value() || has_mpi_launcher(); });
   py::class_<Cluster, std::unique_ptr<Cluster, py::nodelete>>(module, "Cluster")
-      .def(py::init([](const PythonRun& run) {
+      .def(py::init([](const PythonRun* run) {
         const py::gil_scoped_release unlocked;
-        return new Cluster(timeout_of(run.job));
+        return new Cluster(run != nullptr ? timeout_of(run->job) : Timeout{});
       }))
       .def("join", &Cluster::join, Unlocked())
       .def_property_readonly("has_workers",

@@ -34,6 +34,7 @@ void define_failure(py::module_& module) {
 
 PYBIND11_MODULE(_core, module) {
   module.attr("version") = PSGD_VERSION;
+  module.attr("not_separable") = psgd::Functions::not_separable;
   module.def("declared_keys", psgd::declared_keys);
   psgd::define_failure(module);
   psgd::define_numbers(module);

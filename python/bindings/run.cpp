@@ -104,8 +104,12 @@ void define_run(py::module_& module) {
       .def(py::init<const std::string&, bool, const py::dict&, const std::string&, bool,
                     const py::list&>(),
            py::keep_alive<1, 4>())
-      .def_property_readonly("is_saved",
-                             [](const PythonRun& own) { return !own.options.folder.empty(); })
+      // A worker never touches the folder, but must know whether the server has one.
+      .def_property(
+          "is_saved", [](const PythonRun& own) { return !own.options.folder.empty(); },
+          [](PythonRun& own, bool is_saved) {
+            own.options.folder = is_saved ? "the server's" : "";
+          })
       .def(
           "identity", [](const PythonRun& own) { return identify_without_files(own.job); },
           Unlocked())

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import multiprocessing
+import os
 import pickle
 import sys
 import threading
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 
 IS_LAUNCHED = _core.is_one_of_several()
 
+_PROCESS = os.getpid()
 _cluster: _core.Cluster | None = None
 _is_busy = False
 
@@ -26,11 +28,11 @@ def is_server() -> bool:
 
 
 @contextlib.contextmanager
-def ranks_for(run: _core.Run) -> Iterator[_core.Cluster | None]:
+def ranks_for(run: _core.Run | None) -> Iterator[_core.Cluster | None]:
     """None where the other ranks will not make the same call: in a model, a thread or a child."""
     global _cluster, _is_busy
     is_aside = threading.current_thread() is not threading.main_thread()
-    if _is_busy or is_aside or multiprocessing.parent_process():
+    if _is_busy or is_aside or multiprocessing.parent_process() or os.getpid() != _PROCESS:
         yield None
         return
     if _cluster is None:
@@ -50,8 +52,9 @@ def _join(cluster: _core.Cluster) -> None:
 
 
 def _leave(cluster: _core.Cluster) -> None:
-    sys.stdout.flush()
-    cluster.leave(hasattr(sys, "last_value"))
+    if os.getpid() == _PROCESS:
+        sys.stdout.flush()
+        cluster.leave(hasattr(sys, "last_value"))
 
 
 def _gathered(cluster: _core.Cluster, own: object) -> dict[int, Any]:
@@ -67,23 +70,50 @@ def _gathered(cluster: _core.Cluster, own: object) -> dict[int, Any]:
     return {rank: pickle.loads(part) for rank, part in parts.items()}
 
 
-def require_same_job(
-    cluster: _core.Cluster, identity: dict[str, str], raised: list[tuple[BaseException, str]]
+class _Opening(NamedTuple):
+    """What a rank brings to a run."""
+
+    identity: dict[str, str] | None  # none if it has refused the job
+    is_saved: bool
+    exception: tuple[BaseException, str] | None  # that refusal, or the model's last
+
+
+def agree(
+    cluster: _core.Cluster, run: _core.Run | Exception, raised: list[tuple[BaseException, str]]
 ) -> None:
-    jobs = _gathered(cluster, (identity, _portable(raised[-1][0]) if raised else None))
-    if not jobs:
+    """Raises on every rank, unless all have the same valid job."""
+    refusal = run if isinstance(run, Exception) else None
+    if isinstance(run, _core.Run):
+        try:
+            own = _Opening(
+                run.identity(), run.is_saved, _portable(raised[-1][0]) if raised else None
+            )
+        except _core.Failure as failure:
+            refusal = failure
+    if refusal:
+        own = _Opening(None, False, _portable(refusal))
+    openings: dict[int, _Opening] = _gathered(cluster, own)
+    if refusal:
+        raise refusal
+    if not openings:
         raise SolverError("no worker is left; start the script again")
-    for rank, (other, _) in jobs.items():
-        if differences := sorted(jobs[0][0].items() ^ other.items()):
-            # A model that fails on some ranks only has no values to compare.
-            failures = {own: job[1] for own, job in jobs.items() if job[1]}
-            if 0 < len(failures) < len(jobs):
-                raise _from_rank(min(failures), *failures[min(failures)])
+    failures = {rank: own.exception for rank, own in openings.items() if own.exception}
+    for rank, other in openings.items():
+        if other.identity is None:
+            raise _from_rank(rank, *failures[rank])
+    for rank, other in openings.items():
+        differences = sorted((openings[0].identity or {}).items() ^ (other.identity or {}).items())
+        # A model that fails on some ranks only has no values to compare.
+        if differences and 0 < len(failures) < len(openings):
+            raise _from_rank(min(failures), *failures[min(failures)])
+        if differences:
             raise _core.Failure(
                 f"{differences[0][0]} differs between ranks 0 and {rank}, which solve one job"
                 " together; seed random data, or pass mpi=False to solve a job on each rank",
                 True,
             )
+    if isinstance(run, _core.Run) and not is_server():
+        run.is_saved = openings[0].is_saved
 
 
 class _Ending(NamedTuple):

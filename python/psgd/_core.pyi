@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from typing import Any
 
 version: str
+not_separable: str
 
 class Failure(Exception):
     args: tuple[str, bool]  # the message, and whether the input is to blame
@@ -56,7 +57,7 @@ class Run:
 
 class Cluster:
     has_workers: bool
-    def __init__(self, run: Run, /) -> None: ...
+    def __init__(self, run: Run | None, /) -> None: ...
     def join(self) -> None: ...
     def gather(self, own: bytes, /) -> dict[int, bytes]: ...
     def leave(self, has_failed: bool, /) -> None: ...

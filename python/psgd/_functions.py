@@ -4,7 +4,7 @@ import inspect
 import numpy as np
 import os
 from . import _run
-from ._errors import Names
+from ._errors import Names, reworded
 from ._inputs import TAKES_ARRAY, add_keys
 from ._model import Floats, Model
 from ._result import Result
@@ -35,16 +35,19 @@ def run_job(
     names: Names,
     reads_file: bool = False,
 ) -> Result:
-    keys: dict[str, object] = {}
-    try:
-        add_keys(keys, "", job)
-        for keyword, value in keywords.items():
-            if keyword not in _OF_THE_CALL:
-                add_keys(keys, _key_for(keyword, value), value)
-    except ValueError as error:
-        raise ValueError(_run.reworded(str(error), names)) from None
+    def make_keys() -> dict[str, object]:
+        keys: dict[str, object] = {}
+        try:
+            add_keys(keys, "", job)
+            for keyword, value in keywords.items():
+                if keyword not in _OF_THE_CALL:
+                    add_keys(keys, _key_for(keyword, value), value)
+        except ValueError as error:
+            raise ValueError(reworded(str(error), names)) from None
+        return keys
+
     how = {keyword: keywords[keyword] for keyword in _OF_THE_CALL if keyword in keywords}
-    return _run.run(name, keys, names, reads_file, **how)
+    return _run.run(name, make_keys, names, reads_file, **how)
 
 
 def _key_for(keyword: str, value: object) -> str:
@@ -110,6 +113,17 @@ def deblur(image: Any, psf: Any, **keywords: Any) -> Result:
     return run_job("deblur", problem, keywords, {"problem.": ""})
 
 
+def _norms_of_rows(sigma: ArrayLike, shape: tuple[int, ...]) -> ArrayLike:
+    if np.ndim(sigma) == 0 or len(shape) < 2:
+        return sigma
+    rows = np.reshape(sigma, (np.shape(sigma)[0], -1))
+    if (rows != rows[:, :1]).any():
+        raise ValueError(
+            "sigma: it differs within a row of y; flatten y, sigma and the model's values"
+        )
+    return rows[:, 0] * np.sqrt(np.prod(shape[1:]))
+
+
 def fit(
     model: Callable[[Any, Floats], ArrayLike],
     t: Any,
@@ -123,8 +137,8 @@ def fit(
 ) -> Result:
     """The x at which `model(t, x)` fits y best, searched from `start`, with its standard errors.
 
-    `sigma` is the standard deviation of the noise: one for all values, or one for each. `lower` and
-    `upper` bound x. See `Model` for the derivatives, and `solve` for the keywords.
+    `sigma` is the standard deviation of the noise: one for all values, or one for each row of y.
+    `lower` and `upper` bound x. See `Model` for the derivatives, and `solve` for the keywords.
     """
     problem = {
         "problem.kind": "function",
@@ -135,7 +149,7 @@ def fit(
     names = {"problem.": "", "problem.data": "y"}
     if sigma is not None:
         key = "noise.delta" if np.ndim(sigma) else "noise.sigma"
-        problem[key], names[key] = sigma, "sigma"
+        problem[key], names[key] = _norms_of_rows(sigma, np.shape(y)), "sigma"
     try:
         return run_job("fit", problem, keywords, names)
     except (TypeError, IndexError, ValueError) as error:

@@ -1,5 +1,6 @@
 """Equations as Python functions."""
 
+import copy
 import hashlib
 import math
 import numpy as np
@@ -22,6 +23,7 @@ class Model:
     """
 
     _matrix: tuple[int, ...] = ()
+    _may_split = True
 
     def __init__(
         self,
@@ -41,7 +43,7 @@ class Model:
         """No `ids` stand for all."""
         if not ids:
             return Rows(self, self.t, data, unknown)
-        shape = getattr(self.t, "shape", ())
+        shape = getattr(self.t, "shape", ()) if self._may_split else ()
         if shape[:1] == (data[0],):
             part = getattr(self.t, "iloc", self.t)[ids]
         elif isinstance(self.t, np.ndarray) and shape[-1:] == (data[0],):
@@ -49,6 +51,11 @@ class Model:
         else:
             return None
         return Rows(self, part, [len(ids), *data[1:]], unknown)
+
+    def _unsplit(self) -> "Model":
+        own = copy.copy(self)
+        own._may_split = False
+        return own
 
     def _digest(self) -> float:
         t = self.t

@@ -12,18 +12,20 @@ from . import _cluster, _core
 from ._errors import DoubtfulWarning, Names, exception_for, reworded, warn
 from ._model import Model
 from ._result import Result, stored
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 QUIET_SECONDS = 2  # a shorter run prints nothing
 STOPPED_EARLY = 75  # the exit code that asks a batch script to submit again
 
 # Interrupted runs that are still on their way to a point where they can stop.
 _ending: list[_core.Run] = []
+_live: set["_Call"] = set()
+_exiting = threading.Event()
 
 
 def run(
     name: str,
-    keys: dict[str, object],
+    make_keys: Callable[[], dict[str, object]],
     names: Names,
     reads_file: bool = False,
     out: str | os.PathLike[str] | None = None,
@@ -32,19 +34,25 @@ def run(
     mpi: bool = True,
 ) -> Result:
     raised: list[tuple[BaseException, str]] = []
+    keys: dict[str, object] = {}
+    call = _Call(raised, names, progress)
     try:
-        folder = "" if out is None else os.fsdecode(out)
-        own = _core.Run(name, reads_file, keys, folder, bool(fresh), raised)
-        call = _Call(own, raised, names, progress, any(isinstance(v, Model) for v in keys.values()))
-        if mpi and _cluster.IS_LAUNCHED:
-            with _cluster.ranks_for(own) as cluster:
-                result = call.together(cluster) if cluster else call.alone()
-        else:
-            result = call.alone()
+        own: _core.Run | Exception
+        try:
+            keys = make_keys()
+            own = _core.Run(name, reads_file, keys, os.fsdecode(out or ""), bool(fresh), raised)
+        except Exception as refusal:  # of which the other ranks must hear
+            own = refusal
+        result = call.finish(own, any(isinstance(value, Model) for value in keys.values()), mpi)
     except _core.Failure as failure:
-        raise exception_for(failure, names) from None
+        if not failure.args[0].endswith(_core.not_separable):
+            raise exception_for(failure, names) from None
+        unsplit = {key: value._unsplit() for key, value in keys.items() if isinstance(value, Model)}
+        return run(name, lambda: keys | unsplit, names, reads_file, out, False, progress, mpi)
     finally:
         raised.clear()  # their frames lead back to the run, and no collector sees into that
+        _live.discard(call)
+        _park_at_exit()
     if _cluster.is_server() or not call.is_shared:
         for warning in result._record.warnings():
             warn(reworded(warning, names))
@@ -54,35 +62,39 @@ def run(
 
 
 class _Call:
+    run: _core.Run
+
     def __init__(
-        self,
-        run: _core.Run,
-        raised: list[tuple[BaseException, str]],
-        names: Names,
-        progress: bool | None,
-        has_functions: bool,
+        self, raised: list[tuple[BaseException, str]], names: Names, progress: bool | None
     ) -> None:
-        self.run, self.raised, self.names = run, raised, names
-        self.has_functions = has_functions
-        self.is_shared = False
+        self.raised, self.names = raised, names
+        self.has_functions = self.is_shared = False
         quiet = QUIET_SECONDS if progress is None else 0 if progress else np.inf
         self.speaks_from = time.monotonic() + quiet
 
-    def alone(self) -> Result:
-        if _ending:
-            _forget_ended(waits_for_saved=self.run.is_saved)
-        outcome = self._outcome(None)
+    def finish(self, run: _core.Run | Exception, has_functions: bool, mpi: bool) -> Result:
+        if not (mpi and _cluster.IS_LAUNCHED):
+            return self._finish_on(None, run, has_functions)
+        with _cluster.ranks_for(run if isinstance(run, _core.Run) else None) as cluster:
+            return self._finish_on(cluster, run, has_functions)
+
+    def _finish_on(
+        self, cluster: _core.Cluster | None, run: _core.Run | Exception, has_functions: bool
+    ) -> Result:
+        if cluster:
+            _cluster.agree(cluster, run, self.raised)
+        if isinstance(run, Exception):
+            raise run
+        self.run, self.has_functions, self.is_shared = run, has_functions, cluster is not None
+        _forget_ended(waits_for_saved=run.is_saved)
+        _park_at_exit()
+        _live.add(self)
+        outcome = self._outcome(cluster)
+        if cluster:
+            outcome = _cluster.shared(cluster, outcome, self.raised)
         if isinstance(outcome, BaseException):
             raise outcome
         assert outcome
-        return outcome
-
-    def together(self, cluster: _core.Cluster) -> Result:
-        self.is_shared = True
-        _cluster.require_same_job(cluster, self.run.identity(), self.raised)
-        outcome = _cluster.shared(cluster, self._outcome(cluster), self.raised)
-        if isinstance(outcome, BaseException):
-            raise outcome
         return outcome
 
     def _outcome(self, cluster: _core.Cluster | None) -> Result | BaseException | None:
@@ -126,6 +138,8 @@ class _Call:
         try:
             while not self.run.wait(0.1):
                 self._show_progress()
+                if _exiting.is_set() and threading.current_thread().daemon:
+                    raise SystemExit
         except BaseException:
             self.run.interrupt()
             _ending.append(self.run)
@@ -168,9 +182,21 @@ def _forget_ended(waits_for_saved: bool) -> None:
             _ending.remove(own)
 
 
+def _park_at_exit() -> None:
+    """The interpreter ends a daemon thread by means that abort the process if it is in C++."""
+    if _exiting.is_set() and threading.current_thread().daemon:
+        threading.Event().wait()
+
+
 @atexit.register
 def _end_runs() -> None:
+    _exiting.set()
+    for call in list(_live):
+        call.run.interrupt()
+    deadline = time.monotonic() + 10  # a model may never return
     try:
+        while _live and time.monotonic() < deadline:
+            time.sleep(0.01)
         _forget_ended(waits_for_saved=True)
     finally:
         if _ending:

@@ -65,6 +65,7 @@ std::string of_memory(const Source& source) {
   const auto array = open_cells(source);
   for (const TableColumn& column : array->named_columns()) {
     hash.add(std::span(column.name));
+    hash.add(std::span(&column.is_categorical, 1));
     for (const std::string& word : column.words.value_or(std::vector<std::string>{}))
       hash.add(std::span(word));
   }
@@ -192,7 +193,8 @@ std::vector<std::string> changes_since(const Checkpoint& stored, const Job& job,
 }
 
 Identity identify_without_files(const Job& job) {
-  const Kind& kind = Catalog::standard().kind(job.kind());
+  Kind kind = Catalog::standard().kind(job.kind());
+  if (kind.parts_compared) kind.parts_read = kind.parts_compared;
   Identity identity;
   for (const auto& [key, value] : job.values())
     identity[key] = value.input ? of_input(job, key, kind) : to_toml(value);

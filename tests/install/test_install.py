@@ -14,7 +14,8 @@ import numpy as np, pandas as pd, psgd, sys
 from synthetic import ellipse_image, ellipse_sinogram, relative_error, with_noise
 assert psgd.__file__.startswith(sys.argv[1]), psgd.__file__
 degrees = np.arange(180.0)
-scan = psgd.reconstruct(with_noise(ellipse_sinogram(128, np.radians(degrees)), 0.01, 0), angles=degrees)
+sinogram = with_noise(ellipse_sinogram(128, np.radians(degrees)), 0.01, 0)
+scan = psgd.reconstruct(sinogram, angles=degrees)
 assert relative_error(scan.x, ellipse_image(128)) < 0.1
 plants = pd.read_csv(sys.argv[2])
 X, y = plants.drop(columns="height_cm"), plants["height_cm"]

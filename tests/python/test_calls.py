@@ -3,6 +3,7 @@
 import html
 import json
 import numpy as np
+import pandas as pd
 import psgd
 import pytest
 import signal
@@ -157,6 +158,24 @@ def test_a_batch_systems_signal_gives_a_checkpoint_and_75(lab, number):
     process.send_signal(number)
     assert process.wait(120) == 75
     assert psgd.load(lab / "out").summary["stop_reason"] == "signal"
+
+
+@pytest.mark.parametrize(
+    "call", ["psgd.lstsq(A, b, **keys)", "psgd.fit(np.dot, A, b, A[0], **keys)"]
+)
+def test_an_exit_while_a_daemon_thread_solves(lab, call):
+    script = f"import threading\nthreading.Thread(target=lambda: {call}, daemon=True).start()\n"
+    script += "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)"
+    process = started(lab, script)
+    (lab / "go").touch()
+    assert process.wait(120) == 0, process.stdout.read()
+
+
+def test_a_folder_tells_numbers_from_categories(lab):
+    X = pd.DataFrame({"code": ["1", "2", "3"] * 10})
+    psgd.Regressor(out=lab / "out").fit(X, B)
+    with pytest.raises(ValueError, match="the content of X"):
+        psgd.Regressor(out=lab / "out").fit(X.astype("category"), B)
 
 
 MEASURE = """

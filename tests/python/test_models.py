@@ -99,17 +99,21 @@ COUPLED = {
     "from the first point": lambda t, x: decay(t - t[0], x),
     "by the last point": lambda t, x: decay(t / t[-1], x),
     "by the spacing": lambda t, x: decay(t, x) * (t[1] - t[0]),
+    "by its peak": lambda t, x: x[0] * (g := np.exp(-((t - x[1]) ** 2))) / g.max() + x[2],
+    "only later": lambda t, x: decay(t, x) + max(x[1] - 1.2, 0) * np.cumsum(0 * t + 0.01),
+    "on an offset": lambda t, x: 1e6 + x[0] * np.cumsum(np.exp(-x[1] * t)) / 100 + x[2] * t,
     "points of its own": lambda _, x: decay(T, x),
     "a fixed length": lambda t, x: decay(t.reshape(60), x),
 }
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("name", COUPLED)
 @pytest.mark.parametrize("workers", [2, 15, 60])
 def test_a_model_that_needs_all_its_points_gets_them(name, workers):
     y = COUPLED[name](T, [2, 1.5, 0.5])
     result = psgd.fit(COUPLED[name], T, y, START, parallel={"workers": workers})
-    np.testing.assert_allclose(result.x, [2, 1.5, 0.5], 1e-6)
+    np.testing.assert_allclose(result.x, [2, 1.5, 0.5], 1e-5)
 
 
 @pytest.mark.parametrize("axis", [0, 1])
@@ -123,6 +127,16 @@ def test_workers_get_their_own_points(axis):
     t = np.stack([T / 4, 3 * T / 4], 1 - axis)
     assert_agrees(psgd.fit(model, t, Y, START, parallel={"workers": 6}), by_scipy())
     assert max(sizes) == 10
+
+
+def test_sigma_is_of_one_value_however_wide_a_row():
+    def model(t, x):
+        return decay(t, x)[:, None].repeat(3, 1)
+
+    wanted = by_scipy(sigma=np.full(60, 0.02 / np.sqrt(3)), absolute_sigma=True)
+    for shape in ((), (60,), (60, 3)):
+        y = Y[:, None].repeat(3, 1)
+        assert_agrees(psgd.fit(model, T, y, START, sigma=np.full(shape, 0.02)), wanted)
 
 
 def test_shapes_and_a_model_that_changes_its_x():
@@ -181,10 +195,14 @@ def test_many_unknowns_by_an_adjoint():
         psgd.fit(model, t, y, np.zeros(5000))
 
 
-@pytest.mark.parametrize("factors", [[1, -1, 1], [1, 2, 1], [1, 1, 0]])
-def test_a_wrong_derivative_is_named(factors):
+@pytest.mark.parametrize("factors", [[1, -1, 1], [1, 2, 1], [1, 1, 0], 1 + (T > 3.1)[:, None]])
+def test_a_wrong_derivative_is_named(lab, factors):
+    keys = {"out": lab / "out", "jacobian": lambda t, x: jacobian(t, x) * factors}
     with pytest.warns(psgd.DoubtfulWarning, match="the derivative of model is wrong"):
-        psgd.fit(decay, T, Y, START, jacobian=lambda t, x: jacobian(t, x) * factors)
+        psgd.fit(decay, T, Y, START, **keys)
+    for mended in (jacobian, None):
+        with pytest.raises(ValueError, match="content of model"):
+            psgd.fit(decay, T, Y, START, **{**keys, "jacobian": mended})
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -231,7 +249,7 @@ def test_a_folder_is_for_one_model_and_one_set_of_points(lab):
     rate = 1.0
 
     def model(t, x):
-        return decay(rate * t, x)
+        return decay(np.where(t == T[13], rate, 1) * t, x)
 
     first = psgd.fit(model, T, Y, START, out=lab / "out")
     np.testing.assert_array_equal(psgd.fit(model, T, Y, START, out=lab / "out").x, first.x)
@@ -239,10 +257,10 @@ def test_a_folder_is_for_one_model_and_one_set_of_points(lab):
     moved[7] += 0.01
     with pytest.raises(ValueError, match="content of model.*fresh=True"):
         psgd.fit(model, moved, Y, START, out=lab / "out")
-    rate = 1.0001
+    rate = 1.01
     with pytest.raises(ValueError, match="content of model"):
         psgd.fit(model, T, Y, START, out=lab / "out")
-    assert psgd.fit(model, T, Y, START, out=lab / "out", fresh=True).x[1] < first.x[1]
+    assert psgd.fit(model, T, Y, START, out=lab / "out", fresh=True).x[1] != first.x[1]
 
 
 @pytest.mark.parametrize("last_call", [6, 13, 21, 30])

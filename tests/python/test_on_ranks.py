@@ -29,10 +29,11 @@ def model(t, x):
     sizes.add(len(t))
     return decay(t, x)
 fitted = psgd.fit(model, t, y, [1, 1])
-try: psgd.lstsq(np.eye(3), np.ones(4))
+try: psgd.lstsq(np.eye(3), np.ones(3), lower=object() if rank == 1 else None)
 except ValueError as error: refusal = str(error)
 A = np.vander(t, 3)
-solved = psgd.lstsq(A, A @ [1, 2, 3], out="out")
+solved = psgd.lstsq(A, A @ [1, 2, 3], out="out" if rank == 0 else None)
+if "mpi4py" not in sys.modules: os.wait() if os.fork() else sys.exit()
 trained = psgd.Regressor().fit(A, y)
 alone = psgd.lstsq(np.eye(1), [rank], mpi=False)
 tell(fitted.x.tolist(), solved.x.tolist(), max(sizes, default=0), refusal, alone.x[0],
@@ -63,7 +64,7 @@ def test_every_rank_gets_every_result(lab, before, after):
     ):
         np.testing.assert_allclose(x, [2, 1.5])
         np.testing.assert_allclose(solved, [1, 2, 3])
-        assert size <= 30 and refusal.startswith("b: has the shape") and alone == rank
+        assert size <= 30 and refusal.startswith("lower: ") and alone == rank
         assert ranks == [4, 4, 4, 1] and score > 0.9 and is_server == (rank == 0)
 
 
@@ -107,6 +108,15 @@ except psgd.SolverError as error: tell(str(error))
 """
     lab.call_script(OPENING + script, ranks=3)
     assert all(f"ended on rank {leaver}" in own for (own,) in told(lab, {0, 1, 2} - {leaver}))
+
+
+def test_a_model_that_turns_out_to_need_all_its_points(lab):
+    script = """
+def model(t, x): return decay(t, x) + max(x[1] - 1.2, 0) * np.cumsum(0 * t + 0.001)
+tell(psgd.fit(model, t, model(t, [2, 1.5]), [1, 1], out="out").x.tolist())
+"""
+    lab.call_script(OPENING + script, ranks=4)
+    np.testing.assert_allclose(told(lab, range(4)), [[[2, 1.5]]] * 4)
 
 
 def test_a_script_outlives_a_worker(lab):

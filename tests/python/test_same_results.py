@@ -180,6 +180,7 @@ FORMS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
 @pytest.mark.parametrize("form", FORMS)
 def test_any_form_of_a_matrix(form):
     np.testing.assert_array_equal(psgd.lstsq(FORMS[form](A), pd.Series(B)).x, psgd.lstsq(A, B).x)

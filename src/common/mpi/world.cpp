@@ -62,11 +62,6 @@ bool end_processes(const std::vector<Process>& lost) {
          }) == 0;
 }
 
-Ticker deadline_to_start(Timeout timeout) {
-  return deadline(timeout, timeout.last_resort(), ExitCode::solver_failed,
-                  "not all ranks have started; check the nodes, or raise parallel.timeout");
-}
-
 }  // namespace
 
 World::World(Timeout timeout, std::function<void()> before_others_end_mpi)
@@ -88,6 +83,14 @@ World::World(Timeout timeout, std::function<void()> before_others_end_mpi)
 
 World::~World() = default;
 
+Ticker World::deadline_to_start() const {
+  return deadline(timeout_, timeout_.last_resort(), ExitCode::solver_failed,
+                  before_others_end_mpi_
+                      ? "not all ranks have come to the first job; make the same calls on each, or "
+                        "raise parallel.timeout"
+                      : "not all ranks have started; check the nodes, or raise parallel.timeout");
+}
+
 void World::start_mpi() {
   // The heartbeat has a thread of its own, and other code does not take turns with it.
   const int needed = before_others_end_mpi_ ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED;
@@ -105,7 +108,7 @@ void World::start_mpi() {
   }
   // On a full machine the library would yield at each poll, and lose the core for a whole turn.
   setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
-  const Ticker limit = deadline_to_start(timeout_);
+  const Ticker limit = deadline_to_start();
   MPI_Init_thread(nullptr, nullptr, needed, &provided);
   ends_mpi_ = true;
 }
@@ -134,7 +137,7 @@ Runtime* World::runtime(const std::string& release) {
         copy->launcher, copy->count);
   }
   if (size_ == 1) return nullptr;
-  const Ticker limit = deadline_to_start(timeout_);
+  const Ticker limit = deadline_to_start();
   require_one_release(release, size_);
   Assembly assembly{MPI_COMM_WORLD, {}, timeout_};
   for (const std::string& bytes :

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/ticker.hpp"
 #include "protocol/runtime.hpp"
 
 namespace psgd {
@@ -32,6 +33,7 @@ class World {
   void end(ExitCode code);
 
  private:
+  [[nodiscard]] Ticker deadline_to_start() const;
   void start_mpi();
   void watch_for_end_of_mpi();
 

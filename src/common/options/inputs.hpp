@@ -67,6 +67,9 @@ struct Functions {
   std::function<std::unique_ptr<FunctionRows>(std::span<const std::size_t> rows, const Shape& data,
                                               const Shape& unknown)>
       bind;
+  /// Ends the error of a run that finds this out too late. The caller should try again, and refuse
+  /// parts.
+  static constexpr std::string_view not_separable = "needs all its equations at once";
   bool has_jacobian = false;
   bool has_adjoint = false;
   Shape matrix;  ///< rows × columns, if F is linear

@@ -73,12 +73,11 @@ class EquationProbe {
     return part.begin;
   }
 
-  [[nodiscard]] std::string fault_at(std::size_t entry) const {
+  [[nodiscard]] std::string fault_at(std::size_t entry, std::string_view both = "") const {
     const Comparison found = compare({entry, entry + 1});
     return fmt::format(
-        "for equation {}, entry {} (both from 0) of the adjoint is {:.6g}, but finite differences "
-        "give {:.6g}",
-        evaluator_.shard.id(i_), entry, found.by_adjoint, found.by_differences);
+        "entry {} ({}from 0) of the adjoint is {:.6g}, but finite differences give {:.6g}", entry,
+        both, found.by_adjoint, found.by_differences);
   }
 
   /// ‖F(z) − F(x) − F'(x)(z − x)‖ / ‖F(z) − F(x)‖, where z is one projective step from x.
@@ -160,7 +159,7 @@ DerivativeCheck check_derivatives(const Problem& problem) {
     const auto found = probe.compare({entry, entry + 1});
     check.entry_error = std::max(check.entry_error, found.error);
     if (std::max(error, found.error) > DerivativeCheck::tolerance)
-      check.fault = probe.fault_at(entry);
+      check.fault = fmt::format("for equation {}, {}", shard.id(i), probe.fault_at(entry, "both "));
     check.norm = std::max(check.norm, std::sqrt(equation_norm_square(*evaluator, i, x)));
     check.eta = std::max(check.eta, probe.cone_ratio(problem.defaults.max_step.value_or(HUGE_VAL)));
   }

@@ -11,7 +11,7 @@
 namespace psgd {
 
 /// Compared at start-up, before any archive is trusted.
-constexpr int protocol_version = 3;
+constexpr int protocol_version = 4;
 
 // From the server.
 

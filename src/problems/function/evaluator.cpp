@@ -1,4 +1,5 @@
 #include "function/linearisation.hpp"
+#include "function/probes.hpp"
 #include "numerics/kernels.hpp"
 
 namespace psgd {
@@ -22,7 +23,7 @@ class FunctionEvaluator final : public Evaluator {
   bool forward(std::size_t i, View x, std::span<double> out) override {
     const double* values = nullptr;
     if (is_expected(x)) {
-      if (expected_values_.empty()) expected_values_ = all_->values(x);
+      if (expected_values_.empty()) expected_values_ = checked_values(x);
       values = &expected_values_[i * width_];
     } else {
       values = own_.is_separable ? single(i).values(x).data() : &all_->values(x)[i * width_];
@@ -51,7 +52,7 @@ class FunctionEvaluator final : public Evaluator {
   Measurement sweep(View x, MutableView gradient) override {
     if (!all_) return {};
     residuals_.resize(own_.y.size());
-    subtract(view_of(all_->values(x)), view_of(own_.y), view_of(residuals_));
+    subtract(view_of(checked_values(x)), view_of(own_.y), view_of(residuals_));
     all_->require_finite(residuals_);
     if (gradient.size != 0) add_all_adjoints(x, residuals_, gradient);
     const double square = squared_norm(view_of(residuals_));
@@ -115,6 +116,15 @@ class FunctionEvaluator final : public Evaluator {
  private:
   [[nodiscard]] bool is_expected(View x) const { return x.bytes == expected_.bytes; }
 
+  /// What ties a model's equations together may have been switched off at the start.
+  std::span<const double> checked_values(View x) {
+    const std::span values = all_->values(x);
+    if (own_.is_separable &&
+        keeps_value_apart(own_, own_.ids(), to_doubles(x), values, ++draws_) == false)
+      throw solver_error("{} {}", own_.source.label(), Functions::not_separable);
+    return values;
+  }
+
   Linearisation& single(std::size_t i) {
     if (!single_rows_ || single_index_ != i) {
       const std::size_t id = shard.id(i);
@@ -129,6 +139,7 @@ class FunctionEvaluator final : public Evaluator {
   const std::size_t width_;
   std::optional<Linearisation> all_;  ///< none without equations
 
+  std::uint64_t draws_ = 0;
   View expected_;
   std::span<const double> expected_values_;
   std::span<const double> expected_matrix_;

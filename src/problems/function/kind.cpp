@@ -69,9 +69,8 @@ std::unique_ptr<Draft> draft_of(const std::shared_ptr<FunctionShard>& shard, Sha
   draft->problem.defaults = {
       .method = "", .works_at_once = true, .average_power = 2, .epochs = 20000};
   if (share.count > 1 && !shard->is_separable) {
-    draft->problem.notes.push_back(fmt::format(
-        "{} needs all its equations at once, so one worker has them, and the others wait",
-        shard->source.label()));
+    draft->problem.notes.push_back(fmt::format("{} {}, so one worker has them, and the others wait",
+                                               shard->source.label(), Functions::not_separable));
   }
   return draft;
 }
@@ -136,10 +135,11 @@ std::unique_ptr<Draft> load(Choices& choices, Collective& collective) {
   return draft;
 }
 
-std::vector<InputPart> parts_read(const Job& job, const std::string& key) {
+template <auto Signature>
+std::vector<InputPart> parts_of_model(const Job& job, const std::string& key) {
   if (key != model_key) return {};
   const Shape data = open_data(job)->shape;
-  return signature_at(*shard_for(job, data, Precision::f64), point_near_start(job, data));
+  return Signature(*shard_for(job, data, Precision::f64), point_near_start(job, data));
 }
 
 }  // namespace
@@ -151,7 +151,8 @@ Kind function_kind() {
       .defaults = "double precision. It runs from Python only, and `start` sets the shape of x.",
       .estimates_noise = true,
       .load = load,
-      .parts_read = parts_read};
+      .parts_read = parts_of_model<signature_at>,
+      .parts_compared = parts_of_model<short_signature_at>};
 }
 
 std::unique_ptr<Draft> load_operator(const Source& matrix, const std::optional<Source>& rhs,

@@ -23,9 +23,14 @@ FunctionShard::FunctionShard(Description own, Source own_source, Shape own_data_
       width(element_count(data_shape) / description.equations),
       derivative(best_derivative(functions, description.unknowns)) {}
 
+std::vector<std::size_t> FunctionShard::ids_of(Share share) const {
+  std::vector<std::size_t> own(share.size(description.equations));
+  for (std::size_t i = 0; i < own.size(); ++i) own[i] = share.item(i);
+  return own;
+}
+
 void FunctionShard::take(Share share) {
-  ids_.resize(share.size(description.equations));
-  for (std::size_t i = 0; i < ids_.size(); ++i) ids_[i] = share.item(i);
+  ids_ = ids_of(share);
   y.assign(ids_.size() * width, 0);
   all = ids_.empty() ? nullptr : bind(ids_);
 }

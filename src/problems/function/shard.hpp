@@ -20,6 +20,8 @@ class FunctionShard final : public Shard {
   }
   [[nodiscard]] std::unique_ptr<Evaluator> evaluator() const override;
 
+  [[nodiscard]] std::span<const std::size_t> ids() const { return ids_; }
+  [[nodiscard]] std::vector<std::size_t> ids_of(Share share) const;
   /// Makes these its equations, with zeros as their data.
   void take(Share share);
   /// Null if F cannot be given a part of its equations.

@@ -54,6 +54,8 @@ struct Kind {
   /// For a key of which it reads less or more than the one array: those parts. A run is resumed
   /// only if they are unchanged.
   std::function<std::vector<InputPart>(const Job&, const std::string& key)> parts_read;
+  /// If those are costly: fewer, by which ranks can tell that they have one job.
+  decltype(parts_read) parts_compared;
   /// The key that lists those of its open table which name a place to write, and so no input.
   std::string outputs_key;
 
