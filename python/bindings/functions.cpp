@@ -25,6 +25,7 @@ class PythonRows final : public FunctionRows {
  public:
   PythonRows(const py::object& rows, Caller& caller)
       : caller_(caller), held_(std::make_unique<Held>(rows)) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): the lock throws only before the module is loaded
   ~PythonRows() override {
     const py::gil_scoped_acquire lock;
     held_.reset();
