@@ -51,7 +51,8 @@ def small_system() -> tuple[float, float]:
     return least_seconds(ours), least_seconds(peer)
 
 
-def sleeping_fit() -> None:
+def sleeping_fit() -> float:
+    """The seconds of the call, in which MPI starts."""
     import psgd
 
     def model(t: Array, x: Array) -> Array:
@@ -60,7 +61,9 @@ def sleeping_fit() -> None:
 
     t = np.linspace(0, 4, 600)
     y = with_noise(2 * np.exp(-1.5 * t) + 0.5, 0.01, 0)
+    began = time.perf_counter()
     assert psgd.fit(model, t, y, [1, 1, 0], progress=False).verdict == "solved"
+    return time.perf_counter() - began
 
 
 def longest_wait_for_ctrl_c() -> float:
@@ -97,4 +100,4 @@ def called(name: str, *arguments: str, launcher: tuple[str, ...] = ()) -> Any:
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
+    sys.stdout.write(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])) + "\n")

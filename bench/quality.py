@@ -7,6 +7,7 @@ import tomllib
 from harness import BIN, ROOT, Job, Table, duration, result_array, solve, write_job
 from pathlib import Path
 from scenes import UNSEEN
+from skimage.transform import resize
 from synthetic import Array, aligned_problem, with_noise
 
 COMPARED = (
@@ -44,7 +45,7 @@ PRIORS = {name: {"prior.kind": name} for name in ("none", "tv", "relu", "unet")}
 
 
 def save_strip(name: str, images: list[Array], white: float) -> None:
-    strip = np.hstack(images).repeat(2, 0).repeat(2, 1) / white
+    strip = np.hstack([resize(image, (384, 384), order=0) for image in images]) / white
     skimage.io.imsave(ROOT / f"build/{name}.png", (255 * strip.clip(0, 1)).astype("u1"))
 
 
@@ -59,11 +60,8 @@ def draw_defaults() -> None:
     for job, before in (("scan", Path("fbp.tif")), ("deblur", ROOT / "data/blurred.png")):
         solve(shipped(f"{job}.toml"))
         pair = [skimage.io.imread(before).squeeze(), result_array("x").squeeze()]
-        margin = (len(pair[1]) - 128) // 2
-        images += [
-            own[margin : margin + 128, margin : margin + 128] / pair[1].max() for own in pair
-        ]
-    save_strip("defaults", images, 0.55)
+        images += [own / np.quantile(pair[1], 0.99) for own in pair]
+    save_strip("defaults", images, 0.7)
 
 
 def draw_priors() -> None:

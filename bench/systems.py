@@ -189,10 +189,14 @@ def python() -> Table:
     yield ["the fewest digits", f"{min(digits):.1f}", f"{min(their_digits):.1f}", ""]
     yield faster("`lstsq` of 100 × 10; NumPy's", *called("small_system"))
     both_cores = ("taskset", "-c", ",".join(map(str, CORES)), "mpirun", "--bind-to", "none", "-n")
-    many, two = (
-        timed(partial(called, "sleeping_fit", launcher=(*both_cores, n))) for n in ("16", "2")
-    )
-    yield faster("a script that fits 600 points of 2 ms: 16 ranks; 2", many, two)
+    calls: list[float] = []
+
+    def run_script(ranks: str) -> None:
+        calls.append(called("sleeping_fit", launcher=(*both_cores, ranks)))
+
+    many, two = (timed(partial(run_script, ranks)) for ranks in ("16", "2"))
+    yield faster("a fit of 600 points that each sleep 2 ms: 16 ranks; 2", calls[0], calls[1])
+    yield faster("its whole script, with 16 interpreters starting on two cores", many, two)
     yield [
         "the longest wait for Ctrl-C, in six large runs",
         duration(called("longest_wait_for_ctrl_c")),
