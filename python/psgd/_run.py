@@ -1,6 +1,5 @@
 """One run, as a Python program expects it: progress, Ctrl-C, exceptions and warnings."""
 
-import atexit
 import contextlib
 import numpy as np
 import os
@@ -8,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from . import _cluster, _core
+from . import _cluster, _core, _unfinished
 from ._errors import DoubtfulWarning, Names, exception_for, reworded, warn
 from ._model import Model
 from ._result import Result, stored
@@ -16,11 +15,6 @@ from collections.abc import Callable, Iterator
 
 QUIET_SECONDS = 2  # a shorter run prints nothing
 STOPPED_EARLY = 75  # the exit code that asks a batch script to submit again
-
-# Interrupted runs that are still on their way to a point where they can stop.
-_ending: list[_core.Run] = []
-_live: set["_Call"] = set()
-_exiting = threading.Event()
 
 
 def run(
@@ -36,8 +30,8 @@ def run(
     raised: list[tuple[BaseException, str]] = []
     keys: dict[str, object] = {}
     call = _Call(raised, names, progress)
+    own: _core.Run | Exception
     try:
-        own: _core.Run | Exception
         try:
             keys = make_keys()
             own = _core.Run(name, reads_file, keys, os.fsdecode(out or ""), bool(fresh), raised)
@@ -51,8 +45,7 @@ def run(
         return run(name, lambda: keys | unsplit, names, reads_file, out, False, progress, mpi)
     finally:
         raised.clear()  # their frames lead back to the run, and no collector sees into that
-        _live.discard(call)
-        _park_at_exit()
+
     if _cluster.is_server() or not call.is_shared:
         for warning in result._record.warnings():
             warn(reworded(warning, names))
@@ -86,10 +79,9 @@ class _Call:
         if isinstance(run, Exception):
             raise run
         self.run, self.has_functions, self.is_shared = run, has_functions, cluster is not None
-        _forget_ended(waits_for_saved=run.is_saved)
-        _park_at_exit()
-        _live.add(self)
-        outcome = self._outcome(cluster)
+        _unfinished.forget_ended(waits_for_saved=run.is_saved)
+        with _unfinished.awaiting(run):
+            outcome = self._outcome(cluster)
         if cluster:
             outcome = _cluster.shared(cluster, outcome, self.raised)
         if isinstance(outcome, BaseException):
@@ -116,20 +108,19 @@ class _Call:
 
     def _here(self, cluster: _core.Cluster | None) -> _core.Record | None:
         """A model runs on the caller's thread, where a debugger and Ctrl-C reach it."""
+        failed = None
         try:
             # A trial step may overflow, and is then shortened.
             with np.errstate(all="ignore"):
                 record = self.run.run_here(cluster, self._show_progress)
         except _core.Failure as failure:
-            # A probe may have passed over the others.
-            if not any(text in failure.args[0] or is_interruption(e) for e, text in self.raised):
-                raise
-            causes = [e for e, text in self.raised if text in failure.args[0]]
-            record = None
-        else:
-            causes = []
-        for exception in [e for e, _ in self.raised if is_interruption(e)] + causes:
-            raise exception
+            record, failed = None, failure
+        for exception, text in reversed(self.raised):
+            # A probe may have passed over any other.
+            if not isinstance(exception, Exception) or (failed and text in failed.args[0]):
+                raise exception
+        if failed:
+            raise failed
         return record
 
     def _aside(self) -> _core.Record:
@@ -138,11 +129,11 @@ class _Call:
         try:
             while not self.run.wait(0.1):
                 self._show_progress()
-                if _exiting.is_set() and threading.current_thread().daemon:
+                if _unfinished.must_leave():
                     raise SystemExit
         except BaseException:
             self.run.interrupt()
-            _ending.append(self.run)
+            _unfinished.abandoned.append(self.run)
             self.run.wait(0.5)
             raise
         return self.run.outcome()
@@ -168,36 +159,3 @@ class _Call:
                 signal.signal(number, signal.SIG_IGN if received else signal.SIG_DFL)
             if received:
                 raise SystemExit(STOPPED_EARLY)
-
-
-def is_interruption(exception: BaseException) -> bool:
-    return not isinstance(exception, Exception)
-
-
-def _forget_ended(waits_for_saved: bool) -> None:
-    for own in list(_ending):
-        while waits_for_saved and own.is_saved and not own.wait(0.1):
-            pass
-        if own.wait(0):
-            _ending.remove(own)
-
-
-def _park_at_exit() -> None:
-    """The interpreter ends a daemon thread by means that abort the process if it is in C++."""
-    if _exiting.is_set() and threading.current_thread().daemon:
-        threading.Event().wait()
-
-
-@atexit.register
-def _end_runs() -> None:
-    _exiting.set()
-    for call in list(_live):
-        call.run.interrupt()
-    deadline = time.monotonic() + 10  # a model may never return
-    try:
-        while _live and time.monotonic() < deadline:
-            time.sleep(0.01)
-        _forget_ended(waits_for_saved=True)
-    finally:
-        if _ending:
-            _core.exit_without(_ending.copy())
